@@ -1,0 +1,3 @@
+from vcebench.cli import main
+
+main()

@@ -1,0 +1,16 @@
+"""Progress and messages, which go to stderr so that stdout holds only results."""
+
+import re
+
+from rich.console import Console
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: str) -> str:
+    """Keep a user's text from steering the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def say(text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)

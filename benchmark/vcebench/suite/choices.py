@@ -1,0 +1,120 @@
+"""A suite's entries for datasets, models and strategies, checked against their plugins."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from vcebench.digests import content_digest, digest
+from vcebench.errors import InputError, refuse
+from vcebench.options import Keys, option_problems
+from vcebench.registry import Plugin, Registry
+from vcebench.specs import DatasetSpec, ModelSpec, Spec
+from vcebench.suite.document import Document
+from vcebench.suite.schema import SplitSettings
+from vcebench.suite.settings import Recipe
+from vcebench.suite.sweeps import describe, variants
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One plugin with one value for each option."""
+
+    name: str
+    label: str
+    variant: str
+    options: dict[str, Any]
+    harness_options: dict[str, Any]
+    """A dataset's split settings, or a model's own recipe."""
+    identity: str
+    """A digest of the name and options, in which a file counts by its content."""
+    source: str
+    origin: str
+    place: str
+
+
+def checked(model: type[M], given: dict[Any, Any], document: Document, keys: Keys) -> M:
+    problems = option_problems(model, given)
+    refuse([f"{document.place(*keys, *inner)}: {problem}" for inner, problem in problems])
+    return model.model_validate(given)
+
+
+def expanded(given: dict[Any, Any], place: str) -> list[tuple[dict[Any, Any], str]]:
+    try:
+        return variants(given)
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def read_choices(
+    kind: type[Spec], key: str, entries: list[dict[Any, Any]], doc: Document, registry: Registry
+) -> list[Choice]:
+    choices: list[Choice] = []
+    problems: list[str] = []
+    labels = _labels(entries)
+    for index, (entry, label) in enumerate(zip(entries, labels, strict=True)):
+        place = doc.place(key, index)
+        if label in labels[:index]:
+            problems.append(f"{place}: '{label}' is listed twice. Give each a 'label:'.")
+        try:
+            plugin = registry.find(kind, entry["name"])
+        except InputError as error:
+            problems.append(f"{place}: {error}")
+            continue
+        written = {k: value for k, value in entry.items() if k not in ("name", "label")}
+        try:
+            choices += [
+                replace(_choice(plugin, options, doc, (key, index)), label=label, variant=variant)
+                for options, variant in expanded(written, place)
+            ]
+        except InputError as error:
+            problems.append(str(error))
+    refuse(problems)
+    return choices
+
+
+def _labels(entries: list[dict[Any, Any]]) -> list[str]:
+    """An entry goes by its name, with its options where the name alone would be ambiguous."""
+    uses = Counter(entry["name"] for entry in entries if not entry.get("label"))
+    labels = []
+    for entry in entries:
+        options = describe({key: value for key, value in entry.items() if key != "name"})
+        ambiguous = uses[entry["name"]] > 1 and options
+        automatic = f"{entry['name']} ({options})" if ambiguous else entry["name"]
+        labels.append(str(entry.get("label") or automatic))
+    return labels
+
+
+def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: Document, keys: Keys) -> Choice:
+    own: dict[str, Any] = {}
+    if isinstance(plugin.spec, DatasetSpec):
+        own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}
+        own = checked(SplitSettings, own, doc, keys).model_dump()
+    elif isinstance(plugin.spec, ModelSpec) and "train" in given:
+        recipe = checked(Recipe, given.pop("train") or {}, doc, (*keys, "train"))
+        own = recipe.model_dump(exclude_unset=True)
+    options = checked(plugin.options, given, doc, keys)
+    paths = {k: doc.resolve(v, *keys, k) for k, v in options if isinstance(v, Path) and k in given}
+    refuse(
+        [f"{doc.place(*keys, k)}: {p} does not exist." for k, p in paths.items() if not p.exists()]
+    )
+    values = options.model_copy(update=paths).model_dump(mode="json", warnings=False)
+    # A dataset is known by its decoded frames, so its folders are not read here.
+    is_data = isinstance(plugin.spec, DatasetSpec)
+    contents = {} if is_data else {key: content_digest(path) for key, path in paths.items()}
+    name = plugin.spec.name
+    return Choice(
+        name=name,
+        label=name,
+        variant="",
+        options=values,
+        harness_options=own,
+        identity=digest(name, values | contents),
+        source=plugin.source,
+        origin=Path(plugin.origin).name,
+        place=doc.place(*keys),
+    )

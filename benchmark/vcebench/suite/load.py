@@ -1,0 +1,147 @@
+"""Finding a suite, and validating all of it."""
+
+import math
+import os
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from vcebench.errors import InputError, refuse, suggest
+from vcebench.registry import Registry
+from vcebench.sources import HARNESS
+from vcebench.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
+from vcebench.suite.budget import Budget
+from vcebench.suite.choices import Choice, checked, expanded, read_choices
+from vcebench.suite.document import Document, read_document
+from vcebench.suite.schema import Exclusion, SuiteFile
+from vcebench.suite.settings import TrainSettings
+from vcebench.suite.sweeps import shown
+
+T = TypeVar("T")
+MAX_CELLS = 100_000
+_KINDS: dict[str, type[Spec]] = {
+    "datasets": DatasetSpec,
+    "models": ModelSpec,
+    "strategies": StrategySpec,
+}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    plugin_files: tuple[Path, ...]
+    registry: Registry
+    datasets: list[Choice]
+    models: list[Choice]
+    strategies: list[Choice]
+    trains: list[tuple[TrainSettings, str]]
+    """One per variant of the `train:` section, with the variant's name."""
+    budgets: list[Budget]
+    seeds: list[int]
+    exclusions: list[Exclusion]
+    split: Literal["test", "val"]
+    document: Document
+    command: str
+    """The command that runs this suite, with each path cut to its last part."""
+
+    def excludes(self, **cell: str | Budget) -> bool:
+        return any(
+            all(cell[axis] in values for axis, values in exclusion if values)
+            for exclusion in self.exclusions
+        )
+
+
+def find_suite(suite: str | os.PathLike[str]) -> Path:
+    if (path := Path(suite).expanduser()).is_file():
+        return path
+    # An editable install has no copy of the suites, and reads the checkout's.
+    folder = HARNESS / "suites" if (HARNESS / "suites").is_dir() else HARNESS.parents[1] / "suites"
+    shipped = {file.stem: file for file in folder.glob("*.yaml")}
+    if str(suite) not in shipped:
+        raise InputError(
+            f"'{suite}' is neither a file nor a shipped suite. {suggest(path.stem, shipped)}"
+        )
+    return shipped[str(suite)]
+
+
+def load_suite(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -> Suite:
+    document = read_document(find_suite(suite), overrides)
+    written = checked(SuiteFile, document.data, document, ())
+    files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
+    registry = Registry()
+    for index, file in enumerate(files):
+        try:
+            registry.add_file(file)
+        except InputError as error:
+            raise InputError(f"{document.place('plugins', index)}: {error}") from error
+
+    problems: list[str] = []
+
+    def gather(read: Callable[..., list[T]], *arguments: object) -> list[T]:
+        try:
+            return read(*arguments)
+        except InputError as error:
+            problems.append(str(error))
+            return []
+
+    datasets, models, strategies = (
+        gather(read_choices, kind, key, getattr(written, key), document, registry)
+        for key, kind in _KINDS.items()
+    )
+    trains = gather(_trains, written, document)
+    refuse(problems)
+    axes = (datasets, models, strategies, trains, written.budgets, written.seeds)
+    folds = max(dataset.harness_options["folds"] or 1 for dataset in datasets)
+    if math.prod(map(len, axes)) * folds > MAX_CELLS:
+        raise InputError(f"{document.path}: a suite may have at most {MAX_CELLS:,} cells.")
+    labels = {"dataset": datasets, "model": models, "strategy": strategies}
+    known = {axis: {choice.label for choice in choices} for axis, choices in labels.items()}
+    return Suite(
+        name=written.name or document.path.stem,
+        plugin_files=files,
+        registry=registry,
+        datasets=datasets,
+        models=models,
+        strategies=strategies,
+        trains=trains,
+        budgets=written.budgets,
+        seeds=written.seeds,
+        exclusions=_exclusions(written, document, known),
+        split=written.split,
+        document=document,
+        command=_command(suite, overrides),
+    )
+
+
+def _command(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -> str:
+    sets = [word for key, value in overrides.items() for word in ("--set", f"{key}={shown(value)}")]
+    return shlex.join(["vcebench", "run", Path(suite).name, *sets])
+
+
+def _trains(written: SuiteFile, document: Document) -> list[tuple[TrainSettings, str]]:
+    return [
+        (checked(TrainSettings, options, document, ("train",)), variant)
+        for options, variant in expanded(written.train or {}, document.place("train"))
+    ]
+
+
+def _exclusions(written: SuiteFile, doc: Document, known: dict[str, set[str]]) -> list[Exclusion]:
+    exclusions = [
+        checked(Exclusion, given, doc, ("exclude", index))
+        for index, given in enumerate(written.exclude)
+    ]
+    # An override may well have removed the entry that an exclusion names.
+    narrowed = {keys[0] for keys in doc.overridden}
+    refuse(
+        [
+            f"{doc.place('exclude', index)}: no {axis} is called '{label}'. "
+            f"{suggest(label, known[axis])}"
+            for index, exclusion in enumerate(exclusions)
+            for axis, key in zip(known, _KINDS, strict=True)
+            for label in getattr(exclusion, axis)
+            if label not in known[axis] and key not in narrowed
+        ]
+    )
+    return exclusions

@@ -1,0 +1,74 @@
+"""The keys of a suite file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainValidator
+
+from vcebench.options import STRICT
+from vcebench.suite.budget import Budget
+
+T = TypeVar("T")
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f"Put a list in brackets: [{value}]")
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _as_entry(value: object) -> object:
+    entry = {"name": value} if isinstance(value, str) else value
+    if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+        raise ValueError("Write a name, or {name: NAME, OPTION: VALUE}")
+    return entry
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if len(set(values)) < len(values):
+        raise ValueError("Remove the repeated value")
+    return values
+
+
+Many = Annotated[list[T], BeforeValidator(_as_list)]
+Axis = Annotated[Many[T], Field(min_length=1)]
+Entry = Annotated[dict[Any, Any], BeforeValidator(_as_entry)]
+WrittenBudget = Annotated[Budget, PlainValidator(Budget.parse)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Exclusion(BaseModel):
+    """Leaves out the cells that match every key given."""
+
+    model_config = STRICT
+
+    dataset: Many[str] = []
+    model: Many[str] = []
+    strategy: Many[str] = []
+    budget: Many[WrittenBudget] = []
+
+
+class SuiteFile(BaseModel):
+    model_config = STRICT
+
+    name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    plugins: Many[Path] = []
+    datasets: Axis[Entry]
+    models: Axis[Entry]
+    strategies: Axis[Entry]
+    budgets: Annotated[Axis[WrittenBudget], AfterValidator(_distinct)] = [Budget(0, "all")]
+    seeds: Annotated[Axis[Seed], AfterValidator(_distinct)] = [0, 1, 2]
+    exclude: Many[dict[Any, Any]] = []
+    split: Literal["test", "val"] = "test"
+    train: dict[Any, Any] | None = None
+
+
+class SplitSettings(BaseModel):
+    """Keys that the harness reads from any dataset's entry."""
+
+    model_config = STRICT
+
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    val_share: float = Field(0.1, ge=0, le=0.4)
+    test_share: float = Field(0.2, gt=0, le=0.5)
+    near_duplicate: float = Field(0.95, ge=0.5, le=1)
