@@ -1,0 +1,1 @@
+"""From frame records to checked, decoded, split and budgeted frames."""

@@ -1,0 +1,113 @@
+"""A suite's dataset entry, taken all the way to checked frames and splits."""
+
+import functools
+from dataclasses import dataclass, replace
+
+from vcebench.data.cache import cached_frames
+from vcebench.data.checks import content_problems, leaks, lookalikes_across
+from vcebench.data.frames import Frames
+from vcebench.data.groups import merged_groups
+from vcebench.data.records import Dataset
+from vcebench.data.splits import Names, Split, is_fixed, sides_by_fold, split_from
+from vcebench.digests import digest
+from vcebench.errors import InputError, refuse
+from vcebench.registry import Plugin
+from vcebench.specs import DatasetSpec
+from vcebench.suite.choices import Choice
+from vcebench.suite.schema import SplitSettings
+
+MAX_CLASSES = 255
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    dataset: Dataset
+    """Without its records, and with the harness's caveats and problems added."""
+    frames: Frames
+    groups: Names
+    folds: list[Split]
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return self.frames.fingerprint()
+
+    @functools.cached_property
+    def labelled_fingerprint(self) -> str:
+        return self.frames.fingerprint(labelled_only=True)
+
+    @functools.cached_property
+    def split_fingerprint(self) -> str:
+        """Covers the side and the group of each labelled frame, in each fold."""
+        return digest(
+            [
+                (self.frames.ids(rows), list(self.groups[rows]))
+                for split in self.folds
+                for rows in (split.train, split.val, split.test)
+            ]
+        )
+
+    @functools.cached_property
+    def pool_fingerprint(self) -> str:
+        return digest([self.frames.ids(split.pool) for split in self.folds])
+
+    def counts(self) -> list[dict[str, dict[str, int]]]:
+        """For each fold and side, its numbers of frames and of groups."""
+        return [
+            {
+                side: {"frames": len(rows), "groups": len(set(self.groups[rows]))}
+                for side, rows in vars(split).items()
+            }
+            for split in self.folds
+        ]
+
+
+def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedData:
+    dataset = _build(plugin, choice)
+    settings = SplitSettings(**choice.harness_options)
+    frames = cached_frames(dataset, size, digest(choice.identity, choice.source))
+    index = frames.index
+    groups = merged_groups(frames, settings.near_duplicate)
+    problems = [*dataset.problems, *frames.problems, *content_problems(index)]
+    caveats = list(dataset.caveats)
+    try:
+        sides = sides_by_fold(index, groups, settings) if index["foreground"].any() else []
+    except InputError as error:
+        sides = []
+        problems.append(str(error))
+    if is_fixed(index, settings):
+        problems += [leak for fold in sides for leak in leaks(frames, fold)]
+        if close := sum(lookalikes_across(frames, f, settings.near_duplicate) for f in sides):
+            caveats.append(
+                f"{close} held-out frames have a near-duplicate in training, so scores may be high."
+            )
+    if not index["group"].any():
+        caveats.append(
+            "No groups were given. Near-duplicates count as one group, but a patient may still "
+            "be on both sides of the split."
+        )
+    if dataset.published_fingerprint not in ("", frames.fingerprint()):
+        caveats.append("This copy of the data differs from the one in the published leaderboards.")
+    folds = [split_from(index, fold) for fold in sides]
+    if any(not len(split.train) or not len(split.test) + len(split.val) for split in folds):
+        problems.append("The split needs frames with masks both in train and in test or val.")
+    facts = replace(dataset, records=(), caveats=caveats, problems=list(dict.fromkeys(problems)))
+    return PreparedData(facts, frames, groups, folds)
+
+
+def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:
+    try:
+        dataset = plugin.spec.build(**plugin.arguments(choice.options))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"the dataset '{choice.name}' from {plugin.origin} failed: {error!r}"
+        ) from error
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"the builder of '{choice.name}' must return a vcebench.Dataset.")
+    if not 1 <= len(dataset.classes) <= MAX_CLASSES:
+        raise InputError(f"a dataset needs 1 to {MAX_CLASSES} foreground classes.")
+    dataset = replace(dataset, records=list(dataset.records))
+    if not dataset.records:
+        refuse([*dataset.problems, f"the dataset '{choice.name}' has no frames."])
+    return dataset
