@@ -1,0 +1,1 @@
+"""From predicted masks to scores, and from scores to statistics."""

@@ -1,0 +1,49 @@
+"""The suite's optimiser, and a learning rate that can change inside a replayed step."""
+
+import torch
+from torch import Tensor
+from torch.optim import SGD, AdamW, Optimizer
+
+from vcebench.suite.settings import Recipe
+from vcebench.training.network import Network
+from vcebench.training.strategy import Strategy
+
+_ADAMW_DECAY = 0.01
+
+
+def suite_optimiser(strategy: Strategy, recipe: Recipe) -> Optimizer:
+    networks = [module for module in strategy.modules() if isinstance(module, Network)]
+    pretrained = {weight for network in networks for weight in network.pretrained_parameters()}
+    weights = [weight for weight in strategy.parameters() if weight.requires_grad]
+    if recipe.optimiser == "sgd" or (recipe.optimiser == "auto" and not pretrained):
+        sgd = SGD(weights, recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay, fused=True)
+        # Fused SGD leaves its momentum uninitialised if float16 overflows in the first step, and
+        # cannot start a weight's momentum late.
+        for weight in weights:
+            sgd.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return sgd
+    groups = [
+        {"params": [w for w in weights if w not in pretrained], "lr": recipe.adamw_lr},
+        {"params": [w for w in weights if w in pretrained], "lr": recipe.pretrained_lr},
+    ]
+    return AdamW([g for g in groups if g["params"]], weight_decay=_ADAMW_DECAY, fused=True)
+
+
+class LearningRates:
+    def __init__(self, optimiser: Optimizer, device: str) -> None:
+        self._groups = optimiser.param_groups
+        self._initial = [float(group["lr"]) for group in self._groups]
+        self.on_device = all(group.get("fused") for group in self._groups)
+        """Only a fused optimiser reads its rate from a tensor without the host's help."""
+        for group, rate in zip(self._groups, self._initial, strict=True):
+            if self.on_device:
+                group["lr"] = torch.tensor(rate, device=device)
+                if "capturable" in group:
+                    group["capturable"] = device.startswith("cuda")
+
+    def scale(self, factor: Tensor) -> None:
+        for group, rate in zip(self._groups, self._initial, strict=True):
+            if self.on_device:
+                group["lr"].copy_(rate * factor)
+            else:
+                group["lr"] = rate * float(factor)

@@ -1,0 +1,60 @@
+"""A strategy, its frames and its step, put together for one seed."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vcebench.suite.settings import TrainSettings
+from vcebench.training.feed import Feed, TrainingFrames
+from vcebench.training.modes import Mode
+from vcebench.training.network import Network
+from vcebench.training.replay import CudaGraphs, Replayer
+from vcebench.training.seeding import reseed
+from vcebench.training.step import Step
+from vcebench.training.strategy import Setup, Strategy
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that decides a training's result."""
+
+    build_network: Callable[[], Network]
+    build_strategy: Callable[[Setup], Strategy]
+    data: TrainingFrames
+    train: TrainSettings
+    seed: int
+
+    def new_strategy(self) -> Strategy:
+        calls = itertools.count()
+
+        def new_network() -> Network:
+            reseed("cpu", "network", self.seed, next(calls))
+            return self.build_network()
+
+        reseed("cpu", "strategy", self.seed)
+        setup = Setup(new_network, self.train, len(self.data.frames.classes), self.seed)
+        return self.build_strategy(setup)
+
+
+class Trainer:
+    """Built anew for each cell, so that nothing of one cell can reach the next."""
+
+    def __init__(self, job: Job, mode: Mode) -> None:
+        self.job, self.mode = job, mode
+        self.strategy = mode.place(job.new_strategy()).train()
+        streams = self.strategy.unlabelled_batches
+        self.feed = Feed(job.data, job.train, streams, job.seed, mode.device)
+        self.step = Step(self.strategy, self.feed.inputs, job.train, mode)
+        self._replayer = Replayer(self.step, CudaGraphs()) if mode.captured else None
+
+    def take_step(self, number: int) -> None:
+        def reseed_step() -> None:
+            reseed(self.mode.device, "step", self.job.seed, number)
+
+        self.feed.fill(number)
+        reseed_step()
+        phase = self.strategy.phase(number)
+        if self._replayer:
+            self._replayer(phase, reseed_step)
+        else:
+            self.step(phase)
