@@ -1,0 +1,144 @@
+"""Running a suite: plan it, train what is missing, and write its results."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from vcebench.errors import InputError, RunStopped
+from vcebench.messages import say
+from vcebench.reporting.report import write_summaries
+from vcebench.running.cells import Cell
+from vcebench.running.listing import describe_run, discard, stale_folders, states
+from vcebench.running.planning import plan_cells
+from vcebench.running.pool import Pool
+from vcebench.running.protocol import Workplace
+from vcebench.running.slots import find_slots
+from vcebench.running.slurm import Cluster
+from vcebench.running.tasks import cannot_write
+from vcebench.running.winners import winners_on_test
+from vcebench.sources import harness_digest
+from vcebench.store.cells import CellFolder
+from vcebench.store.results import load_results
+from vcebench.store.runs import Run
+from vcebench.suite.load import Suite, load_suite
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    out: Path
+    planned: list[Cell]
+
+    @classmethod
+    def of(
+        cls, suite: PathLike, out: PathLike | None, overrides: Mapping[str, object] | None
+    ) -> "Plan":
+        loaded = load_suite(suite, overrides or {})
+        default = Path("runs", re.sub(r"[^\w. -]|^\.", "_", loaded.name))
+        folder = Path(out).expanduser() if out else default
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"--out {folder}: that is a file. Name a folder.")
+        return cls(loaded, folder, plan_cells(loaded))
+
+    def cells(self) -> list[Cell]:
+        """The planned cells, and the winners of the sweeps that have finished."""
+        tested = self.suite.split == "test"
+        return self.planned + (winners_on_test(self.planned, self.out) if tested else [])
+
+    def listing(self, cells: list[Cell]) -> Run:
+        return describe_run(self.suite, cells, self.out)
+
+    def missing(self, cells: list[Cell]) -> list[Cell]:
+        return list({c.name: c for c in cells if not c.folder(self.out).is_done()}.values())
+
+    def workplace(self, checkpoint_seconds: float = 0) -> Workplace:
+        files = self.suite.plugin_files
+        return Workplace(self.out.resolve(), files, checkpoint_seconds, harness_digest())
+
+    def table(self) -> pd.DataFrame:
+        cells = self.cells()
+        with Pool(self.workplace(), find_slots("cpu", 1)) as pool:
+            pool.vet(self.missing(cells))
+        listing = self.listing(cells)
+        table = pd.DataFrame(map(vars, listing.entries[: len(cells)]))
+        names = ["dataset", "model", "strategy", "variant", "budget", "fold", "seed", "split"]
+        return table[[*names, "labels", "cell"]].assign(state=states(cells, listing))
+
+    def carry_out(self, trainer: Pool | Cluster, force: bool, prune: bool) -> None:
+        cells = self.cells()
+        trainer.vet(cells if force else self.missing(cells))
+        try:
+            if force:
+                for cell in cells:
+                    discard(cell.folder(self.out))
+                cells = self.cells()
+            self._announce(cells)
+            try:
+                trainer.train(self.missing(cells))
+                tried = {cell.name for cell in cells}
+                if winners := self.missing([c for c in self.cells() if c.name not in tried]):
+                    trainer.train(winners)
+            finally:
+                listing = self.listing(self.cells())
+                listing.save()
+                write_summaries(listing)
+        except OSError as error:
+            raise RunStopped(cannot_write(self.out, error)) from error
+        stale = stale_folders(listing)
+        if prune:
+            for folder in stale:
+                discard(CellFolder(folder))
+        elif stale:
+            say(f"{len(stale)} stored cells are no longer in the suite. --prune deletes them.")
+
+    def _announce(self, cells: list[Cell]) -> None:
+        listing = self.listing(cells)
+        counts = Counter(states(cells, listing))
+        listing.save()
+        summary = ", ".join(
+            f"{count} {'rerun because ' * state.endswith('changed')}{state}"
+            for state, count in counts.items()
+        )
+        say(f"{self.suite.name}: {len(cells)} cells ({summary}), in {self.out}")
+
+
+def plan(
+    suite: PathLike, out: PathLike | None = None, *, overrides: Mapping[str, object] | None = None
+) -> pd.DataFrame:
+    """Check a suite and list its cells. `state` is 'cached', or why the cell has to run."""
+    return Plan.of(suite, out, overrides).table()
+
+
+def run(
+    suite: PathLike,
+    out: PathLike | None = None,
+    *,
+    overrides: Mapping[str, object] | None = None,
+    device: str | None = None,
+    workers: int | None = None,
+    slurm: Mapping[str, str] | None = None,
+    force: bool = False,
+    prune: bool = False,
+    checkpoint_seconds: float = 60,
+) -> pd.DataFrame:
+    """Train the cells that `out` lacks, and return a row per cell.
+
+    `overrides` maps dotted keys to values, as in `{"train.steps": 200}`. The folder that was
+    used is in the result's `attrs["out"]`.
+    """
+    slots = find_slots("cpu", 1) if slurm is not None else find_slots(device, workers)
+    planned = Plan.of(suite, out, overrides)
+    workplace = planned.workplace(checkpoint_seconds)
+    with Pool(workplace, slots) as pool:
+        trainer = pool if slurm is None else Cluster(workplace, slurm, device, workers, pool)
+        planned.carry_out(trainer, force, prune)
+    results = load_results(planned.out)
+    results.attrs["out"] = planned.out
+    return results

@@ -1,0 +1,57 @@
+"""A worker process: takes tasks on stdin, and answers on stdout."""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from typing import Any, BinaryIO
+
+STOP = "stop"
+
+
+def main() -> None:
+    # Before the slow imports, so that an early Ctrl-C is quiet. USR2 is Slurm's warning.
+    stopping = threading.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: stopping.set())
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What a plugin prints must reach neither the replies nor the user's stdout.
+    tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks, stopping), daemon=True).start()
+
+    from vcebench.running.tasks import TaskHandler
+
+    def reply(message: object) -> None:
+        replies.write(pickle.dumps(message))
+        replies.flush()
+
+    def receive() -> Any:
+        return pickle.loads(tasks.get())
+
+    sys.path[:] = receive()
+    handler = TaskHandler(*receive(), should_stop=stopping.is_set, reply=reply)
+    while True:
+        outcome = handler.handle(receive())
+        sys.stdout.flush()
+        reply(outcome)
+
+
+def _listen(requests: BinaryIO, tasks: queue.SimpleQueue[bytes], stopping: threading.Event) -> None:
+    """The pipe closes when the run ends or is killed, so no worker is ever orphaned."""
+    try:
+        while True:
+            message = pickle.load(requests)
+            if message == STOP:
+                stopping.set()
+            else:
+                tasks.put(message)
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
