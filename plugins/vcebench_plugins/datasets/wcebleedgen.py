@@ -1,0 +1,45 @@
+"""WCEBleedGen, with the groups and the split that scripts/infer_wcebleedgen_groups.py made."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import vcebench
+from vcebench_plugins.datasets._wcebleedgen_files import CITATION, LICENCE, frame_files
+
+FRAMES = range(1, 1310)
+
+
+def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
+    """1,309 bleeding frames in inferred groups, with a fixed train, val and test split."""
+    kinds = ["bleeding", "non-bleeding"] if non_bleeding else ["bleeding"]
+    files = {kind: frame_files(kind, FRAMES) for kind in kinds}
+    with Path(__file__).with_name("wcebleedgen_groups.csv").open(newline="") as table:
+        runs: list[dict[str, Any]] = [run for run in csv.DictReader(table) if run["kind"] in kinds]
+    records = [
+        vcebench.Record(
+            f"img- ({number})" if run["kind"] == "bleeding" else f"non-bleeding/img- ({number})",
+            *files[run["kind"]][number],
+            group=run["group"],
+            split=run["split"],
+        )
+        for run in runs
+        for number in range(int(run["first"]), int(run["last"]) + 1)
+    ]
+    return vcebench.Dataset(
+        records,
+        classes=["blood"],
+        citation=CITATION,
+        licence=LICENCE,
+        caveats=[
+            "Groups are scenes inferred from frame order and near-duplicates. There are no patient "
+            "ids, and scenes of one video lie on both sides of the split. Labels are noisy: two "
+            "masks of the same frame agree at about 0.71 Dice."
+        ],
+        published_fingerprint="WCEALLFP" if non_bleeding else "9d836471e2bbaf9d",
+    )
+
+
+@vcebench.hookimpl
+def vcebench_datasets() -> list[vcebench.DatasetSpec]:
+    return [vcebench.DatasetSpec("wcebleedgen", wcebleedgen)]

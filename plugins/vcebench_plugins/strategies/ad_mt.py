@@ -1,0 +1,84 @@
+"""Alternate diverse teaching."""
+
+import math
+import random
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+import vcebench
+from vcebench_plugins.strategies._shared import Hue, Labelled, OneStudent, Share, Weight, together
+
+COLOUR, CUTMIX = 0, 1
+COPYING_SHARE = 1 / 300
+
+
+def combined_target(first: Tensor, second: Tensor, student: Tensor) -> Tensor:
+    """The teachers' blend, except where they conflict and the student is surer of another class."""
+    bits = torch.stack([vcebench.entropy(first), vcebench.entropy(second)]) / math.log(2)
+    blend = second.lerp(first, (-bits).softmax(dim=0)[0][:, None])
+    conflict = first.max(dim=1).indices != second.max(dim=1).indices
+    blended, own = blend.max(dim=1), student.max(dim=1)
+    overrules = conflict & (own.indices != blended.indices) & (own.values > blended.values)
+    return torch.where(overrules[:, None], student, blend)
+
+
+class AdMt(OneStudent):
+    """Two teachers take random turns, one with colour changes and one with CutMix."""
+
+    def __init__(
+        self,
+        setup: vcebench.Setup,
+        weight: Weight = 2.0,
+        threshold: Share = 0.95,
+        longest_turn: PositiveInt = 50,
+        jitter: Share = 0.5,
+        hue: Hue = 0.25,
+    ) -> None:
+        super().__init__(setup)
+        self.colour_teacher = vcebench.Teacher(self.student)
+        self.cutmix_teacher = vcebench.Teacher(self.student)
+        self.weight, self.threshold, self.jitter, self.hue = weight, threshold, jitter, hue
+        self.steps = setup.train.steps
+        # Drawn from the seed, so that a resumed run takes the same turns.
+        rng, longest = random.Random(setup.seed), max(1, round(longest_turn * self.steps / 3000))
+        self.turns: list[int] = []
+        while len(self.turns) < self.steps:
+            self.turns += [COLOUR] * rng.randint(1, longest) + [CUTMIX] * rng.randint(1, longest)
+
+    def phase(self, step: int) -> int:
+        return self.turns[step]
+
+    def loss(self, batch: vcebench.Batch) -> Tensor:
+        (frames,) = batch.unlabelled
+        with torch.no_grad():
+            target = combined_target(
+                self.colour_teacher(frames, stochastic=batch.phase == COLOUR),
+                self.cutmix_teacher(frames, stochastic=batch.phase == CUTMIX),
+                self.student(frames).softmax(dim=1),
+            )
+        weak = Labelled.by(target, frames, self.threshold)
+        if batch.phase == COLOUR:
+            strong = weak.seen_as(vcebench.strong_view(frames, self.jitter, self.hue, 0.0, 0.2))
+        else:
+            side = (1 - vcebench.beta(frames, 4.0)).sqrt()
+            y, x, order = torch.rand(3, len(frames), device=frames.device)
+            boxes = vcebench.box(frames, y - side / 2, x - side / 2, side, side)
+            strong = weak.pasted(weak.rows(order.argsort()), boxes)
+        labelled, unlabelled = together(self.student, batch.images, strong.images)
+        taught = vcebench.soft_dice(unlabelled, strong.labels, strong.confident)
+        weak.log(batch)
+        weight = self.weight * vcebench.ramp(batch.progress, 0.25)
+        return vcebench.supervised_loss(labelled, batch.masks) + weight * taught
+
+    def after_step(self, batch: vcebench.Batch) -> None:
+        active = self.colour_teacher if batch.phase == COLOUR else self.cutmix_teacher
+        decay = vcebench.ema_decay(batch.step, self.steps) * (batch.progress >= COPYING_SHARE)
+        active.update(self.student, decay)
+
+
+@vcebench.hookimpl
+def vcebench_strategies() -> list[vcebench.StrategySpec]:
+    citation = "AD-MT: Zhao et al., arXiv 2311.17325"
+    return [vcebench.StrategySpec("ad-mt", AdMt, capturable=True, citation=citation)]

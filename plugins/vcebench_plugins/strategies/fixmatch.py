@@ -1,0 +1,40 @@
+"""FixMatch for segmentation, as in UniMatch's repository."""
+
+from torch import Tensor
+
+import vcebench
+from vcebench_plugins.strategies._shared import Hue, Labelled, OneStudent, Share, together
+from vcebench_plugins.strategies._weak_to_strong import StrongViews, label_donors
+
+
+class FixMatch(OneStudent):
+    """Confident labels from a weak view supervise a strong view with CutMix."""
+
+    unlabelled_batches = 2
+
+    def __init__(
+        self,
+        setup: vcebench.Setup,
+        threshold: Share = 0.95,
+        jitter: Share = 0.5,
+        hue: Hue = 0.25,
+        greyscale: Share = 0.2,
+    ) -> None:
+        super().__init__(setup)
+        self.threshold, self.views = threshold, StrongViews(jitter, hue, greyscale)
+
+    def loss(self, batch: vcebench.Batch) -> Tensor:
+        frames, donor_frames = batch.unlabelled
+        donors = label_donors(self.student, donor_frames, self.threshold)
+        labelled, unlabelled = together(self.student, batch.images, frames)
+        weak = Labelled.by(unlabelled.softmax(dim=1), frames, self.threshold)
+        strong = self.views.mixed(weak, donors)
+        taught = vcebench.soft_dice(self.student(strong.images), strong.labels, strong.confident)
+        weak.log(batch)
+        return (vcebench.supervised_loss(labelled, batch.masks) + taught) / 2
+
+
+@vcebench.hookimpl
+def vcebench_strategies() -> list[vcebench.StrategySpec]:
+    citation = "FixMatch: Sohn et al., arXiv 2001.07685"
+    return [vcebench.StrategySpec("fixmatch", FixMatch, capturable=True, citation=citation)]

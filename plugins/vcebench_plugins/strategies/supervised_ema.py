@@ -1,0 +1,23 @@
+"""The control that shows how much of a teacher's gain is mere weight averaging."""
+
+from torch import Tensor
+
+import vcebench
+from vcebench_plugins.strategies.mean_teacher import MeanTeacher
+
+
+class SupervisedEma(MeanTeacher):
+    """Mean Teacher's weight averaging, with no unlabelled frames."""
+
+    unlabelled_batches = 0
+
+    def __init__(self, setup: vcebench.Setup) -> None:
+        super().__init__(setup)
+
+    def loss(self, batch: vcebench.Batch) -> Tensor:
+        return vcebench.supervised_loss(self.student(batch.images), batch.masks)
+
+
+@vcebench.hookimpl
+def vcebench_strategies() -> list[vcebench.StrategySpec]:
+    return [vcebench.StrategySpec("supervised-ema", SupervisedEma, capturable=True)]
