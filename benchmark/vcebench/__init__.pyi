@@ -1,6 +1,12 @@
 from .checking.data import check_data as check_data
 from .checking.plugins import check_plugin as check_plugin
+from .data.classes import class_names as class_names
+from .data.classes import parse_classes as parse_classes
+from .data.images import check_size as check_size
 from .data.images import is_image as is_image
+from .data.images import read_frame as read_frame
+from .data.listing import find_files as find_files
+from .data.pairing import pair_by_name as pair_by_name
 from .data.records import NO_FOREGROUND as NO_FOREGROUND
 from .data.records import Dataset as Dataset
 from .data.records import Lazy as Lazy
@@ -26,7 +32,8 @@ from .specs import StrategySpec as StrategySpec
 from .store.results import load_results as load_results
 from .training.losses import cross_entropy as cross_entropy
 from .training.losses import entropy as entropy
-from .training.losses import soft_dice as soft_dice
+from .training.losses import frame_dice as frame_dice
+from .training.losses import pooled_dice as pooled_dice
 from .training.losses import supervised_loss as supervised_loss
 from .training.mixing import beta as beta
 from .training.mixing import box as box

@@ -60,6 +60,9 @@ class Frames:
     def ids(self, rows: Rows) -> list[str]:
         return list(self.index["id"].iloc[rows])
 
+    def rows(self, ids: list[str]) -> Rows:
+        return np.asarray(pd.Index(self.index["id"]).get_indexer(ids))
+
     def images(self, rows: Rows) -> Pixels:
         """N x size x size x 3."""
         return self._gather("images", rows, (self.size, self.size, 3))

@@ -1,11 +1,12 @@
 """Reading image files."""
 
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from vcebench.data.records import Pixels
 from vcebench.errors import InputError
@@ -22,20 +23,25 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
 
 
-def open_image(path: Path) -> Image.Image:
-    """Decode a file in its own mode, turned as its EXIF orientation says."""
+def open_image(path: Path, embedded: bytes | None = None) -> Image.Image:
+    """Decode a file in its own mode, turned as its EXIF orientation says.
+
+    `embedded` is an image that was stored inside the file. It is not turned.
+    """
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        with path.open("rb") as file:
+        with path.open("rb") if embedded is None else io.BytesIO(embedded) as file:
             if file.read(4) in _TIFF_STARTS:
-                return _open_tiff(path)
+                file.seek(0)
+                return _open_tiff(file)
             image = Image.open(file, formats=_FORMATS)
             check_size(*image.size)
             image.load()
-        ImageOps.exif_transpose(image, in_place=True)
+        if embedded is None:
+            ImageOps.exif_transpose(image, in_place=True)
         return image
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{path}: not a PNG, JPEG, BMP or TIFF image. Replace it.") from error
     except Exception as error:  # Decoders raise all kinds on a damaged file.
         reason = getattr(error, "strerror", None) or error
@@ -47,11 +53,11 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
-def read_frame(source: Path | NDArray[Any]) -> Pixels:
+def read_frame(source: Path | NDArray[Any], embedded: bytes | None = None) -> Pixels:
     """A frame as H x W x 3 RGB."""
     if not isinstance(source, Path) and source.dtype != np.uint8:
         raise InputError(f"an image array must be uint8, not {source.dtype}.")
-    image = open_image(source) if isinstance(source, Path) else Image.fromarray(source)
+    image = open_image(source, embedded) if isinstance(source, Path) else Image.fromarray(source)
     if image.mode == "F":
         raise InputError(f"{source}: its pixels are floats of unknown range. Save it as 8-bit.")
     if image.mode.startswith("I"):
@@ -69,11 +75,11 @@ def resize_mask(mask: Pixels, size: int) -> Pixels:
     return np.asarray(Image.fromarray(mask).resize((size, size), Image.Resampling.NEAREST))
 
 
-def _open_tiff(path: Path) -> Image.Image:
+def _open_tiff(file: BinaryIO) -> Image.Image:
     """Through tifffile, since Pillow rejects some real sets, such as CVC-ClinicDB."""
     import tifffile
 
-    with tifffile.TiffFile(path) as tiff:
+    with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
         if page.samplesperpixel > 4 or tiff.series[0].size > page.size or page.imagedepth > 1:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
+from vcebench.data.classes import class_names
 from vcebench.data.images import open_image
 from vcebench.data.records import MaskValues, Pixels
 from vcebench.data.soft_edges import soft_foreground
@@ -22,6 +23,11 @@ def read_mask(path: Path, values: MaskValues | None = None) -> Pixels:
     return _by_values(image, values, path) if values else _foreground(image, path)
 
 
+def read_indices(path: Path) -> Pixels:
+    """Read what `mask_png` wrote."""
+    return np.asarray(open_image(path))
+
+
 def mask_png(mask: Pixels) -> bytes:
     """Class indices as a palette image, so that the file is both exact and visible."""
     image = Image.fromarray(mask)
@@ -34,7 +40,7 @@ def mask_png(mask: Pixels) -> bytes:
 def _foreground(image: Image.Image, path: Path) -> Pixels:
     """Black is background, and one other value is foreground."""
     if image.mode == "1":
-        return (np.asarray(image) != 0).astype(np.uint8)
+        return np.asarray(np.asarray(image) != 0, np.uint8)
     shown = _shown(image)
     codes = _codes(shown)
     marked, peak = codes != 0, codes.max()
@@ -43,7 +49,7 @@ def _foreground(image: Image.Image, path: Path) -> Pixels:
     if image.format == "JPEG" and shown.max() <= _JPEG_NOISE:
         return np.zeros(codes.shape, np.uint8)
     if np.array_equal(marked, codes == peak) or not marked.any():
-        return marked.astype(np.uint8)
+        return np.asarray(marked, np.uint8)
     soft = soft_foreground(shown, len(np.unique(codes)), lossy=image.format == "JPEG")
     if soft is None:
         raise _open_question(path, "more than black and one other value", codes, shown.ndim == 3)
@@ -86,12 +92,11 @@ def _by_values(image: Image.Image, values: MaskValues, path: Path) -> Pixels:
     by_number = any(isinstance(value, int) for listed in values.values() for value in listed)
     if numbers is not None and by_number:
         known |= numbers == 0
-    indices = {name: i for i, name in enumerate((n for n in values if n != "background"), 1)}
+    indices = {name: index for index, name in enumerate(class_names(values), 1)}
     for name, listed in values.items():
         for value in listed:
             if isinstance(value, str):
-                red, green, blue = ImageColor.getrgb(value)[:3]
-                matches = colours == (red << 16 | green << 8 | blue)
+                matches = colours == _colour_code(value)
             else:
                 matches = np.zeros_like(known) if numbers is None else numbers == value
             mask[matches] = indices.get(name, 0)
@@ -105,6 +110,14 @@ def _by_values(image: Image.Image, values: MaskValues, path: Path) -> Pixels:
             f"({_listed(stray, not as_numbers)}). {fix}."
         )
     return mask
+
+
+def _colour_code(written: str) -> int:
+    try:
+        red, green, blue = ImageColor.getrgb(written)[:3]
+    except ValueError:
+        raise InputError(f"In 'classes:', '{written}' is neither a number nor '#rrggbb'.") from None
+    return red << 16 | green << 8 | blue
 
 
 def _open_question(path: Path, what: str, codes: NDArray[Any], coloured: bool) -> InputError:

@@ -26,6 +26,8 @@ class PreparedData:
     frames: Frames
     groups: Names
     folds: list[Split]
+    unsplittable: str
+    """Why there are no folds, though the frames are sound."""
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -68,12 +70,11 @@ def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedD
     index = frames.index
     groups = merged_groups(frames, settings.near_duplicate)
     problems = [*dataset.problems, *frames.problems, *content_problems(index)]
-    caveats = list(dataset.caveats)
+    caveats, unsplittable = list(dataset.caveats), ""
     try:
         sides = sides_by_fold(index, groups, settings) if index["foreground"].any() else []
     except InputError as error:
-        sides = []
-        problems.append(str(error))
+        sides, unsplittable = [], str(error)
     if is_fixed(index, settings):
         problems += [leak for fold in sides for leak in leaks(frames, fold)]
         if close := sum(lookalikes_across(frames, f, settings.near_duplicate) for f in sides):
@@ -89,9 +90,9 @@ def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedD
         caveats.append("This copy of the data differs from the one in the published leaderboards.")
     folds = [split_from(index, fold) for fold in sides]
     if any(not len(split.train) or not len(split.test) + len(split.val) for split in folds):
-        problems.append("The split needs frames with masks both in train and in test or val.")
+        unsplittable = "The split needs frames with masks both in train and in test or val."
     facts = replace(dataset, records=(), caveats=caveats, problems=list(dict.fromkeys(problems)))
-    return PreparedData(facts, frames, groups, folds)
+    return PreparedData(facts, frames, groups, folds, unsplittable)
 
 
 def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:

@@ -25,9 +25,13 @@ class Video:
         self._reader: Iterator[tuple[float, Pixels]] = iter(())
         self._next_index: int | None = None
 
-    def __len__(self) -> int:
+    def count(self) -> int:
+        """The number of frames, found without decoding them."""
         with self._open() as container:
-            return sum(p.size > 0 and not p.is_discard for p in container.demux(video=0))
+            try:
+                return sum(p.size > 0 and not p.is_discard for p in container.demux(video=0))
+            except self._av.FFmpegError as error:
+                raise InputError(f"{self.path}: is damaged ({error.strerror}).") from error
 
     def frame(self, index: int) -> Pixels:
         """One frame. This is quick when frames are asked for in order."""

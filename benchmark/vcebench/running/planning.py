@@ -19,11 +19,10 @@ def plan_cells(suite: Suite) -> list[Cell]:
     if not cells:
         raise InputError(f"{suite.document.place('exclude')}: this leaves no cell to run.")
     for family in families(cells):
-        scored = {tuple(cell.data.frames.ids(cell.data.folds[0].val)) for cell in family}
-        if len(scored) > 1 or len({cell.data.labelled_fingerprint for cell in family}) > 1:
+        if len({(c.data.labelled_fingerprint, c.data.split_fingerprint) for c in family}) > 1:
             raise InputError(
-                f"{family[0].dataset.place}: this sweep changes the frames that are scored, so its "
-                "variants cannot be compared. List them as separate datasets."
+                f"{family[0].dataset.place}: this sweep changes the labelled frames or their "
+                "split, so its variants cannot be compared. List them as separate datasets."
             )
     return cells
 
@@ -55,7 +54,7 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
 def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:
     try:
         data = prepare(suite.registry.find(DatasetSpec, dataset.name), dataset, size)
-        refuse(data.dataset.problems)
+        refuse([*data.dataset.problems, *filter(None, [data.unsplittable])])
     except InputError as error:
         raise InputError(f"{dataset.place}: cannot use '{dataset.label}':\n{error}") from error
     return data

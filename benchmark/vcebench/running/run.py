@@ -69,7 +69,9 @@ class Plan:
         listing = self.listing(cells)
         table = pd.DataFrame(map(vars, listing.entries[: len(cells)]))
         names = ["dataset", "model", "strategy", "variant", "budget", "fold", "seed", "split"]
-        return table[[*names, "labels", "cell"]].assign(state=states(cells, listing))
+        table = table[[*names, "labels", "cell"]].assign(state=states(cells, listing))
+        table.attrs["splits"] = {e.dataset: listing.datasets[e.data].folds for e in listing.entries}
+        return table
 
     def carry_out(self, trainer: Pool | Cluster, force: bool, prune: bool) -> None:
         cells = self.cells()

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from vcebench.data.masks import mask_png
 from vcebench.errors import InputError
 from vcebench.files import write_file
-from vcebench.registry import Registry
+from vcebench.registry import Plugin, Registry
 from vcebench.running.cells import Cell
 from vcebench.running.environment import environment, peak_memory_mb, reset_peak_memory
 from vcebench.scoring.metrics import frame_scores
@@ -42,8 +42,7 @@ class CellRunner:
         """The mode that worked for the current compilation, and why it is not the fastest."""
 
     def job(self, cell: Cell) -> Job:
-        model = self._registry.find(ModelSpec, cell.model.name)
-        strategy = self._registry.find(StrategySpec, cell.strategy.name)
+        model, strategy = self._plugins(cell)
         if (model.source, strategy.source) != (cell.model.source, cell.strategy.source):
             raise RuntimeError("A plugin was edited after this run began. Run the suite again.")
         frames = cell.data.frames
@@ -76,6 +75,10 @@ class CellRunner:
         rows, record["training"]["frames_per_second"] = _score(cell, segmenter, folder)
         folder.finish(record | cell.record(), cell.ids(), rows)
 
+    def _plugins(self, cell: Cell) -> tuple[Plugin[ModelSpec], Plugin[StrategySpec]]:
+        find = self._registry.find
+        return find(ModelSpec, cell.model.name), find(StrategySpec, cell.strategy.name)
+
     def _train(
         self, cell: Cell, folder: CellFolder, supervision: Supervision, shared_steps: int
     ) -> tuple[Segmenter, dict[str, Any]]:
@@ -93,15 +96,15 @@ class CellRunner:
             self._settled = mode, note
         write_file(folder.curve, _curve_csv(trained.trainer.step.curve))
         network = trained.trainer.strategy.scored_network().eval()
-        specs = (ModelSpec, cell.model.name), (StrategySpec, cell.strategy.name)
         return Segmenter(network, mode), {
             "environment": environment(mode),
             "note": note,
-            "citations": [self._registry.find(kind, name).spec.citation for kind, name in specs],
+            "citations": [plugin.spec.citation for plugin in self._plugins(cell)],
             "training": {
                 "train_seconds": round(trained.seconds, 3),
                 "resumed_at": trained.resumed_at,
                 "optimiser": type(trained.trainer.step.optimiser).__name__,
+                "own_optimiser": trained.trainer.strategy.optimiser() is not None,
                 "parameters": sum(weight.numel() for weight in network.parameters()),
                 "pretrained": bool(network.pretrained_parameters()),
                 "peak_memory_mb": peak_memory_mb(self._device),
@@ -121,9 +124,7 @@ class CellRunner:
 
     def _fastest_mode(self, cell: Cell, shared_steps: int) -> tuple[Mode, str]:
         settings, on_gpu = cell.train, self._device.startswith("cuda")
-        model = self._registry.find(ModelSpec, cell.model.name).spec
-        strategy = self._registry.find(StrategySpec, cell.strategy.name).spec
-        undeclared = [f"'{spec.name}'" for spec in (model, strategy) if not spec.capturable]
+        undeclared = [f"'{p.spec.name}'" for p in self._plugins(cell) if not p.spec.capturable]
         worth_compiling = on_gpu and shared_steps >= _STEPS_TO_REPAY_COMPILING
         mode = Mode(
             self._device,

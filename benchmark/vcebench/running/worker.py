@@ -33,7 +33,8 @@ def main() -> None:
         return pickle.loads(tasks.get())
 
     sys.path[:] = receive()
-    handler = TaskHandler(*receive(), should_stop=stopping.is_set, reply=reply)
+    workplace, slot = receive()
+    handler = TaskHandler(workplace, slot, stopping.is_set, reply)
     while True:
         outcome = handler.handle(receive())
         sys.stdout.flush()

@@ -1,14 +1,14 @@
 """A run as a table with a row per cell."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from vcebench.scoring.aggregate import METRICS
 from vcebench.sheets import csv_text
 from vcebench.store.runs import Entry, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NAMES = ("dataset", "model", "strategy", "variant", "budget", "fold", "seed", "split")
 _COSTS = ("train_seconds", "parameters", "peak_memory_mb", "frames_per_second", "resumed_at")
@@ -19,14 +19,16 @@ COLUMNS = (
 )
 
 
-def load_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
+def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     """The rows of a run's `results.csv`, with names and budgets as text."""
+    import pandas as pd  # Slow to import, and reports do without it.
+
     table = pd.DataFrame(result_rows(Run.open(folder)), columns=COLUMNS)
     return table.astype(dict.fromkeys((*METRICS, *_COSTS), float))
 
 
-def results_csv(runs: Iterable[Run]) -> str:
-    return csv_text(COLUMNS, [row for run in runs for row in result_rows(run)])
+def results_csv(run: Run) -> str:
+    return csv_text(COLUMNS, result_rows(run))
 
 
 def result_rows(run: Run) -> list[dict[str, Any]]:

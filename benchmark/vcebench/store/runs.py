@@ -3,10 +3,14 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vcebench.errors import InputError
 from vcebench.files import write_json
 from vcebench.store.cells import FORMAT, CellFolder, read_versioned
+
+if TYPE_CHECKING:
+    from vcebench.data.frames import Frames
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class DataFacts:
     synthetic: bool
     frames_cache: str
     """Where the decoded frames were, for overlays and for scoring outside predictions."""
+
+    def open_frames(self) -> "Frames":
+        from vcebench.data.frames import Frames  # It brings pandas, which reports do without.
+
+        folder = Path(self.frames_cache)
+        if (folder / "index.json").exists():
+            frames = Frames(folder)
+            if frames.fingerprint(labelled_only=True) == self.fingerprint:
+                return frames
+        raise InputError(
+            f"The frames of '{self.name}' are not in this machine's cache. "
+            "Run the suite here once more: it decodes them and retrains nothing."
+        )
 
 
 @dataclass(frozen=True)

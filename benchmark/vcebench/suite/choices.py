@@ -1,6 +1,7 @@
 """A suite's entries for datasets, models and strategies, checked against their plugins."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,7 +56,7 @@ def read_choices(
 ) -> list[Choice]:
     choices: list[Choice] = []
     problems: list[str] = []
-    labels = _labels(entries)
+    labels = _labels(entries, private=kind is DatasetSpec)
     for index, (entry, label) in enumerate(zip(entries, labels, strict=True)):
         place = doc.place(key, index)
         if label in labels[:index]:
@@ -77,12 +78,30 @@ def read_choices(
     return choices
 
 
-def _labels(entries: list[dict[Any, Any]]) -> list[str]:
-    """An entry goes by its name, with its options where the name alone would be ambiguous."""
+def lone_choice(
+    kind: type[Spec],
+    entry: dict[str, str],
+    options: Mapping[str, object],
+    registry: Registry,
+    source: str,
+) -> Choice:
+    """An entry that was given on the command line, not in a suite."""
+    document = Document(Path(source), {}, {})
+    for key, value in options.items():
+        document.override(key, value)
+    return _choice(registry.find(kind, entry.pop("name")), entry | document.data, document, ())
+
+
+def _labels(entries: list[dict[Any, Any]], private: bool) -> list[str]:
+    """An entry goes by its name, with its options where the name alone would be ambiguous.
+
+    A dataset's text options are private, since they may be paths that name a patient.
+    """
     uses = Counter(entry["name"] for entry in entries if not entry.get("label"))
     labels = []
     for entry in entries:
-        options = describe({key: value for key, value in entry.items() if key != "name"})
+        public = {k: v for k, v in entry.items() if not private or isinstance(v, int | float)}
+        options = describe({key: value for key, value in public.items() if key != "name"})
         ambiguous = uses[entry["name"]] > 1 and options
         automatic = f"{entry['name']} ({options})" if ambiguous else entry["name"]
         labels.append(str(entry.get("label") or automatic))

@@ -30,7 +30,7 @@ class Document:
             return f"--set {'.'.join(map(str, override))}"
         while keys and keys not in self.lines:
             keys = keys[:-1]
-        return f"{self.path}:{self.lines.get(keys, 1)}"
+        return f"{self.path}:{self.lines.get(keys, 1)}" if self.lines else str(self.path)
 
     def resolve(self, path: Path, *keys: str | int) -> Path:
         """Paths in the file are relative to it; those in an override, to the working folder."""

@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -44,7 +45,7 @@ class Suite:
     split: Literal["test", "val"]
     document: Document
     command: str
-    """The command that runs this suite, with each path cut to its last part."""
+    """The command that runs this suite, with no path in it."""
 
     def excludes(self, **cell: str | Budget) -> bool:
         return any(
@@ -92,7 +93,7 @@ def load_suite(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -
     )
     trains = gather(_trains, written, document)
     refuse(problems)
-    axes = (datasets, models, strategies, trains, written.budgets, written.seeds)
+    axes: tuple[Sized, ...] = (datasets, models, strategies, trains, written.budgets, written.seeds)
     folds = max(dataset.harness_options["folds"] or 1 for dataset in datasets)
     if math.prod(map(len, axes)) * folds > MAX_CELLS:
         raise InputError(f"{document.path}: a suite may have at most {MAX_CELLS:,} cells.")
@@ -116,8 +117,21 @@ def load_suite(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -
 
 
 def _command(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -> str:
-    sets = [word for key, value in overrides.items() for word in ("--set", f"{key}={shown(value)}")]
+    sets = [
+        word
+        for key, value in overrides.items()
+        for word in ("--set", f"{key}={shown(_without_paths(value))}")
+    ]
     return shlex.join(["vcebench", "run", Path(suite).name, *sets])
+
+
+def _without_paths(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_paths(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_paths, value))
+    is_path = isinstance(value, str) and (re.search(r"[/\\]", value) or os.path.lexists(value))
+    return "PATH" if is_path or isinstance(value, Path) else value
 
 
 def _trains(written: SuiteFile, document: Document) -> list[tuple[TrainSettings, str]]:

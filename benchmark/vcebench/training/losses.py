@@ -10,24 +10,37 @@ def cross_entropy(logits: Tensor, target: Tensor, keep: Tensor | None = None) ->
     return (per_pixel if keep is None else per_pixel * keep).mean()
 
 
-def soft_dice(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> Tensor:
-    """1 - Dice, pooled over the batch, with squared terms, and averaged over every class."""
-    predicted, truth = logits.softmax(dim=1), _one_hot(target, logits)
-    if keep is not None:
-        predicted, truth = predicted * keep[:, None], truth * keep[:, None]
+def frame_dice(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> Tensor:
+    """1 - soft Dice as it is scored: per frame, over the foreground classes that are present."""
+    predicted, truth = (part[:, 1:] for part in _kept(logits, target, keep))
+    true = truth.sum(dim=(2, 3))
+    dice = 2 * (predicted * truth).sum(dim=(2, 3)) / (predicted.sum(dim=(2, 3)) + true).clamp(min=1)
+    return ((true > 0) * (1 - dice)).sum() / (true > 0).sum().clamp(min=1)
+
+
+def pooled_dice(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> Tensor:
+    """1 - soft Dice as in SSL4MIS: over the whole batch and every class, with squared terms."""
+    predicted, truth = _kept(logits, target, keep)
     overlap = (predicted * truth).sum(dim=(0, 2, 3))
     total = (predicted.square() + truth).sum(dim=(0, 2, 3))
     return 1 - ((2 * overlap + 1e-5) / (total + 1e-5)).mean()
 
 
 def supervised_loss(logits: Tensor, masks: Tensor) -> Tensor:
-    """(cross-entropy + soft Dice) / 2."""
-    return (cross_entropy(logits, masks) + soft_dice(logits, masks)) / 2
+    """(cross-entropy + soft Dice) / 2. Pooled Dice would let large bleeds drown small ones."""
+    return (cross_entropy(logits, masks) + frame_dice(logits, masks)) / 2
 
 
 def entropy(probabilities: Tensor) -> Tensor:
     """Per pixel, in nats."""
     return -(probabilities * (probabilities + 1e-6).log()).sum(dim=1)
+
+
+def _kept(logits: Tensor, target: Tensor, keep: Tensor | None) -> tuple[Tensor, Tensor]:
+    predicted, truth = logits.softmax(dim=1), _one_hot(target, logits)
+    return (
+        (predicted, truth) if keep is None else (predicted * keep[:, None], truth * keep[:, None])
+    )
 
 
 def _one_hot(target: Tensor, logits: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
 """Replaying a step as a CUDA graph, one per phase, once it has proved itself on this device."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Hashable
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -13,6 +15,14 @@ WARM_UP_STEPS = 3
 CHECKED_STEPS = 3
 # Atomic additions make two runs of one step differ a little. A frozen input differs wholly.
 _TOLERANCE = 0.1
+
+
+class Graphs(Protocol):
+    def warm_up(self, action: Action, last: bool) -> None:
+        """Take one of the steps that come before recording."""
+
+    def record(self, action: Action) -> Action:
+        """Return the replay. Recording itself changes no tensor."""
 
 
 class CudaGraphs:
@@ -32,7 +42,6 @@ class CudaGraphs:
             torch.cuda.current_stream().wait_stream(self._stream)
 
     def record(self, action: Action) -> Action:
-        """Return the replay. Recording itself changes no tensor."""
         graph = torch.cuda.CUDAGraph()
         # The prefetcher's thread may pin memory meanwhile.
         with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
@@ -43,7 +52,7 @@ class CudaGraphs:
 class Replayer:
     """Warm-up steps are real steps, so a run takes the same steps with or without graphs."""
 
-    def __init__(self, step: Step, graphs: CudaGraphs) -> None:
+    def __init__(self, step: Step, graphs: Graphs) -> None:
         self._step, self._graphs = step, graphs
         self._taken: Counter[Hashable] = Counter()
         self._replays: dict[Hashable, Action] = {}
@@ -68,7 +77,7 @@ class Replayer:
         state = self._step.state()
         before = [tensor.clone() for tensor in state]
         outcomes = []
-        for action in (lambda: self._step(phase), self._replays[phase]):
+        for action in (functools.partial(self._step, phase), self._replays[phase]):
             for tensor, saved in zip(state, before, strict=True):
                 tensor.copy_(saved)
             reseed()

@@ -45,7 +45,7 @@ class Trainer:
         streams = self.strategy.unlabelled_batches
         self.feed = Feed(job.data, job.train, streams, job.seed, mode.device)
         self.step = Step(self.strategy, self.feed.inputs, job.train, mode)
-        self._replayer = Replayer(self.step, CudaGraphs()) if mode.captured else None
+        self.replayer = Replayer(self.step, CudaGraphs()) if mode.captured else None
 
     def take_step(self, number: int) -> None:
         def reseed_step() -> None:
@@ -54,7 +54,7 @@ class Trainer:
         self.feed.fill(number)
         reseed_step()
         phase = self.strategy.phase(number)
-        if self._replayer:
-            self._replayer(phase, reseed_step)
+        if self.replayer:
+            self.replayer(phase, reseed_step)
         else:
             self.step(phase)

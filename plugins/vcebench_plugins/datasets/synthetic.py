@@ -35,7 +35,8 @@ def clip(
     wall += opacity * (BLOOD + rng.normal(0, 0.04, 3) - wall)
     y, x = np.mgrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
     lens = x**2 + y**2 < 1.15
-    for top, left in np.linspace(*rng.integers(0, size, (2, 2)), frames).astype(int):
+    start, end = rng.integers(0, size, (2, 2))
+    for top, left in np.linspace(start, end, frames).astype(int):
         view = np.s_[top : top + size, left : left + size]
         lamp_x, lamp_y = rng.uniform(-0.7, 0.7, 2)
         light = rng.uniform(0.7, 1.2) * np.exp(-0.35 * ((x - lamp_x) ** 2 + (y - lamp_y) ** 2))

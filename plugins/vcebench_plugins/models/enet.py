@@ -37,8 +37,8 @@ class Bottleneck(nn.Module):
         self.activation = nn.PReLU(width)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.activation(x + self.branch(x))
-        return x
+        activated: Tensor = self.activation(x + self.branch(x))
+        return activated
 
 
 class Downsample(nn.Module):
@@ -67,8 +67,9 @@ class Upsample(nn.Module):
         self.activation = nn.PReLU(width)
 
     def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        x = self.activation(self.branch(x) + functional.max_unpool2d(self.narrow(x), indices, 2))
-        return x
+        unpooled = functional.max_unpool2d(self.narrow(x), indices, (2, 2))
+        activated: Tensor = self.activation(self.branch(x) + unpooled)
+        return activated
 
 
 def context_stage() -> list[nn.Module]:

@@ -37,7 +37,7 @@ class SegNet(EncoderDecoder):
     def decode(self, features: list[Tensor], context: list[Tensor]) -> Tensor:
         (x,) = features
         for up, indices in zip(self.up, context[::-1], strict=True):
-            x = up(functional.max_unpool2d(x, indices, 2))
+            x = up(functional.max_unpool2d(x, indices, (2, 2)))
         return x
 
 

@@ -55,7 +55,7 @@ class UNet(EncoderDecoder):
         self.down = nn.ModuleList(stage(*pair, dropout, scse) for pair, dropout in downward)
         self.narrow = nn.ModuleList(nn.Conv2d(2 * w, w, 1) for w in widths[-2::-1])
         self.up = nn.ModuleList(stage(2 * w, w, 0.0, scse) for w in widths[-2::-1])
-        self.head = nn.Conv2d(width, classes, 1)
+        self.head = nn.Conv2d(width, classes, 3, padding=1)
 
     def encode(self, images: Tensor) -> tuple[list[Tensor], None]:
         features: list[Tensor] = []

@@ -67,7 +67,7 @@ class AdMt(OneStudent):
             boxes = vcebench.box(frames, y - side / 2, x - side / 2, side, side)
             strong = weak.pasted(weak.rows(order.argsort()), boxes)
         labelled, unlabelled = together(self.student, batch.images, strong.images)
-        taught = vcebench.soft_dice(unlabelled, strong.labels, strong.confident)
+        taught = vcebench.pooled_dice(unlabelled, strong.labels, strong.confident)
         weak.log(batch)
         weight = self.weight * vcebench.ramp(batch.progress, 0.25)
         return vcebench.supervised_loss(labelled, batch.masks) + weight * taught

@@ -20,7 +20,7 @@ BOX_SIDE = 2 / 3
 def region_loss(logits: Tensor, labels: Tensor, region: Tensor) -> Tensor:
     """(cross-entropy + Dice) / 2 within a region."""
     within = vcebench.cross_entropy(logits, labels, region) / region.float().mean()
-    return (within + vcebench.soft_dice(logits, labels, region)) / 2
+    return (within + vcebench.frame_dice(logits, labels, region)) / 2
 
 
 def largest_components(labels: Tensor) -> Tensor:

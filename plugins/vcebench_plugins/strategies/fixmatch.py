@@ -29,7 +29,7 @@ class FixMatch(OneStudent):
         labelled, unlabelled = together(self.student, batch.images, frames)
         weak = Labelled.by(unlabelled.softmax(dim=1), frames, self.threshold)
         strong = self.views.mixed(weak, donors)
-        taught = vcebench.soft_dice(self.student(strong.images), strong.labels, strong.confident)
+        taught = vcebench.pooled_dice(self.student(strong.images), strong.labels, strong.confident)
         weak.log(batch)
         return (vcebench.supervised_loss(labelled, batch.masks) + taught) / 2
 

@@ -28,7 +28,7 @@ class MeanTeacher(StudentAndTeacher):
         target = self.teacher(vcebench.add_noise(frames, self.noise))
         noisy = vcebench.add_noise(frames, self.noise)
         labelled, unlabelled = together(self.student, batch.images, noisy)
-        consistency = (unlabelled.softmax(dim=1) - target).square().mean()
+        consistency: Tensor = (unlabelled.softmax(dim=1) - target).square().mean()
         weight = self.weight * vcebench.ramp(batch.progress, self.ramp)
         log_foreground(batch, target)
         batch.log.update(consistency=consistency, weight=weight)

@@ -38,9 +38,9 @@ class UniMatch(OneStudent):
         weak.log(batch)
         return (
             vcebench.supervised_loss(clean[:labelled], batch.masks)
-            + 0.25 * vcebench.soft_dice(on_first, first.labels, first.confident)
-            + 0.25 * vcebench.soft_dice(on_second, second.labels, second.confident)
-            + 0.5 * vcebench.soft_dice(dropped[labelled:], weak.labels, weak.confident)
+            + 0.25 * vcebench.pooled_dice(on_first, first.labels, first.confident)
+            + 0.25 * vcebench.pooled_dice(on_second, second.labels, second.confident)
+            + 0.5 * vcebench.pooled_dice(dropped[labelled:], weak.labels, weak.confident)
         ) / 2
 
 

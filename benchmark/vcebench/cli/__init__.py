@@ -1,0 +1,30 @@
+"""Thin commands over the Python API. Each imports what it needs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from vcebench.cli import data, models, plugins, results, suites
+from vcebench.errors import InputError, RunStopped
+
+app = typer.Typer(
+    help="Benchmark bleeding segmentation in capsule endoscopy with few labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for commands in (suites.app, results.app, plugins.app, models.app):
+    app.add_typer(commands)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app(prog_name="vcebench")
+    except (InputError, RunStopped, OSError) as error:
+        from vcebench.messages import say
+
+        say(str(error), style="red")
+        sys.exit(error.exit_status if isinstance(error, RunStopped) else 2)

@@ -1,0 +1,26 @@
+"""What `--dry-run` prints."""
+
+from collections import Counter
+
+import pandas as pd
+
+from vcebench.messages import printable
+
+
+def print_plan(plan: pd.DataFrame) -> None:
+    for dataset, folds in plan.attrs["splits"].items():
+        for number, sides in enumerate(folds):
+            fold = f", fold {number}" * (len(folds) > 1)
+            print(printable(f"{dataset}{fold}: {describe_split(sides)}"))
+    columns = [name for name in plan if name != "cell" and (name != "variant" or plan[name].any())]
+    print(printable(f"\n{plan[columns].to_string(index=False)}\n"))
+    counts = ", ".join(f"{count} {state}" for state, count in Counter(plan["state"]).items())
+    print(f"{len(plan)} cells: {counts}")
+
+
+def describe_split(sides: dict[str, dict[str, int]]) -> str:
+    return "; ".join(
+        f"{side} {count['frames']} frames in {count['groups']} groups"
+        for side, count in sides.items()
+        if count["frames"]
+    )

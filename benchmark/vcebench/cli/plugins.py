@@ -1,0 +1,52 @@
+"""`list` and `check-plugin`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+import vcebench
+from vcebench.cli.arguments import Overrides, PluginFiles, parse_overrides
+
+app = typer.Typer()
+_HEADINGS = {"dataset": "Datasets", "model": "Models", "strategy": "Strategies"}
+
+
+@app.command("list")
+def list_plugins(plugins: PluginFiles = None) -> None:
+    """List the datasets, models and strategies, with their options."""
+    from vcebench.messages import printable, say
+    from vcebench.registry import Registry
+    from vcebench.suite.sweeps import shown
+
+    registry = Registry(plugins or [])
+    for kind, heading in _HEADINGS.items():
+        typer.secho(heading, bold=True)
+        for (its_kind, name), plugin in sorted(registry.plugins.items()):
+            if its_kind == kind:
+                options = ", ".join(
+                    f"{option} (required)"
+                    if field.is_required()
+                    else f"{option}={shown(field.default)}"
+                    for option, field in plugin.options.model_fields.items()
+                )
+                print(printable(f"  {name} ({plugin.origin})"))
+                for text in filter(None, (plugin.summary, options)):
+                    print(printable(textwrap.indent(textwrap.fill(text, 74), " " * 6)))
+    for message in registry.broken:
+        say(message, style="red")
+    raise typer.Exit(int(bool(registry.broken)))
+
+
+@app.command()
+def check_plugin(
+    target: Annotated[str, typer.Argument(metavar="FILE_OR_NAME")], overrides: Overrides = None
+) -> None:
+    """Check a model, strategy or dataset as the built-in ones are."""
+    from vcebench.messages import printable
+
+    findings = vcebench.check_plugin(target, options=parse_overrides(overrides))
+    for finding in findings:
+        detail = f": {finding.detail}" if finding.detail else ""
+        print(printable(f"{finding.status:6} {finding.plugin}: {finding.check}{detail}"))
+    raise typer.Exit(int(any(finding.status == "failed" for finding in findings)))

@@ -1,0 +1,71 @@
+"""`report`, `score` and `add`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import vcebench
+from vcebench.cli.arguments import Json, parse_pairs, print_json, yaml_value
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs to combine.")],
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="md|html|latex|csv", help="Default: by the suffix of --out."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: stdout.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="A strategy, or model=...,strategy=...,budget=...")
+    ] = None,
+    overlays: Annotated[bool, typer.Option("--overlays", help="Include frames.")] = False,
+    ids: Annotated[bool, typer.Option("--ids", help="Include group and frame ids.")] = False,
+) -> None:
+    """Make a report from stored results."""
+    wanted = parse_pairs(baseline) if baseline and "=" in baseline else baseline
+    text = vcebench.report(
+        *folders, format=format, out=out, baseline=wanted, overlays=overlays, ids=ids
+    )
+    if out is None:
+        print(text, end="")
+
+
+@app.command()
+def score(
+    predictions: Annotated[Path, typer.Argument(exists=True)],
+    truth: Annotated[Path, typer.Argument(exists=True)],
+    classes: Annotated[
+        str | None, typer.Option(help="For several classes, as in '{blood: 1, clot: 2}'.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a folder of predicted masks against the true ones."""
+    values = yaml_value(classes, "--classes") if classes else None
+    scores = vcebench.score(predictions, truth, classes=values)
+    if as_json:
+        print_json(scores)
+    else:
+        for name, value in scores.items():
+            print(f"{name:18}{'undefined' if math.isnan(value) else round(value, 4)}")
+
+
+@app.command()
+def add(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run.")],
+    masks: Annotated[Path, typer.Argument(exists=True, help="A mask per scored frame.")],
+    label: Annotated[str, typer.Option(help="The row's name.")],
+    budget: str | None = None,
+    seed: int | None = None,
+    fold: int | None = None,
+    dataset: str | None = None,
+) -> None:
+    """Enter another tool's masks in a run's leaderboard."""
+    vcebench.add_predictions(
+        folder, masks, label=label, budget=budget, seed=seed, fold=fold, dataset=dataset
+    )
+    print(vcebench.report(folder), end="")

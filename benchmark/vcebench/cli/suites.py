@@ -1,0 +1,68 @@
+"""`run` and `split`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import vcebench
+from vcebench.cli.arguments import Device, Overrides, Suite, parse_overrides, parse_pairs
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    suite: Suite,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/NAME.")] = None,
+    overrides: Overrides = None,
+    device: Device = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Cells at once. Default: one per device.")
+    ] = None,
+    slurm: Annotated[
+        str | None,
+        typer.Option(metavar="KEY=VALUE,...", help="Submit to Slurm with these sbatch options."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan; train nothing.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Retrain cached cells too.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete cells that left the suite.")
+    ] = False,
+    checkpoint_seconds: Annotated[
+        float, typer.Option(min=0, help="Time between checkpoints.")
+    ] = 60,
+) -> None:
+    """Train a suite's missing cells, and print its leaderboard."""
+    changes = parse_overrides(overrides)
+    if dry_run:
+        from vcebench.cli.plans import print_plan
+        from vcebench.running.slots import find_slots
+
+        find_slots(None if slurm is not None else device, workers)
+        print_plan(vcebench.plan(suite, out, overrides=changes))
+        return
+    results = vcebench.run(
+        suite,
+        out,
+        overrides=changes,
+        device=device,
+        workers=workers,
+        slurm=None if slurm is None else parse_pairs(slurm),
+        force=force,
+        prune=prune,
+        checkpoint_seconds=checkpoint_seconds,
+    )
+    print(vcebench.report(results.attrs["out"]), end="")
+    raise typer.Exit(int((results["status"] != "ok").any()))
+
+
+@app.command()
+def split(suite: Suite, overrides: Overrides = None) -> None:
+    """Print each cell's frame ids as CSV, for another tool."""
+    from vcebench.sheets import csv_text
+
+    ids = vcebench.split_ids(suite, overrides=parse_overrides(overrides))
+    print(csv_text(list(ids), ids.to_dict("records")), end="")

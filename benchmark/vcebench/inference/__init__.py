@@ -1,0 +1,1 @@
+"""Using a trained cell: masks, video timelines and export."""

@@ -1,0 +1,112 @@
+"""A trained cell, or an ensemble of them, ready for new frames."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from vcebench.data.images import read_frame, resize_frame
+from vcebench.data.records import Pixels
+from vcebench.devices import find_devices
+from vcebench.errors import InputError
+from vcebench.inference.prefetch import batches_ahead
+from vcebench.registry import Registry
+from vcebench.scoring.segment import Segmenter, as_mask, at_size
+from vcebench.specs import ModelSpec
+from vcebench.store.cells import CellFolder
+from vcebench.suite.settings import TrainSettings
+from vcebench.training.building import build_network
+from vcebench.training.modes import Mode, best_precision
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    members: list[Segmenter]
+    size: int
+    classes: list[str]
+    """Background first."""
+
+    @property
+    def device(self) -> str:
+        return self.members[0].mode.device
+
+    def __call__(self, image: PathLike | NDArray[Any]) -> Pixels:
+        """The class indices of one file or RGB array, at its own size."""
+        return next(self.masks([image]))
+
+    def masks(self, images: Iterable[PathLike | NDArray[Any]]) -> Iterator[Pixels]:
+        """A mask per image, in order. Reading goes on while the network works."""
+        frames = (read_frame(i if isinstance(i, np.ndarray) else Path(i)) for i in images)
+        for _, _, mask in self.tagged_masks((None, frame) for frame in frames):
+            yield mask
+
+    def tagged_masks(
+        self, frames: Iterable[tuple[T, Pixels]]
+    ) -> Iterator[tuple[T, Pixels, Pixels]]:
+        for batch, probabilities in self.batches(frames):
+            for (tag, frame), own in zip(batch, probabilities, strict=True):
+                yield tag, frame, as_mask(at_size(own, frame.shape[0], frame.shape[1]))
+
+    def batches(
+        self, frames: Iterable[tuple[T, Pixels]]
+    ) -> Iterator[tuple[list[tuple[T, Pixels]], Tensor]]:
+        """Tagged frames, with their probabilities at the training size."""
+        resized = (((tag, frame), resize_frame(frame, self.size)) for tag, frame in frames)
+        for batch in batches_ahead(resized, self.members[0].batch):
+            pixels = np.stack([small for _, small in batch])
+            each = [member.probabilities(pixels) for member in self.members]
+            mean = torch.stack(each).mean(dim=0) if len(each) > 1 else each[0]
+            yield [tagged for tagged, _ in batch], mean
+
+
+def load_model(
+    *cells: PathLike, device: str | None = None, plugins: Iterable[PathLike] = ()
+) -> Predictor:
+    """Load one cell's folder, or several as an ensemble that averages probabilities.
+
+    No code from a folder is run. A model that came from a plugin file needs it in `plugins`.
+    """
+    registry, chosen = Registry(map(Path, plugins)), find_devices(device)[0]
+    loaded = [_load(CellFolder(Path(cell)), registry, chosen) for cell in cells]
+    if len({(one.size, *one.classes) for one in loaded}) != 1:
+        raise InputError("Name at least one cell. An ensemble's must share train.size and classes.")
+    return Predictor([one.members[0] for one in loaded], loaded[0].size, loaded[0].classes)
+
+
+def _load(folder: CellFolder, registry: Registry, device: str) -> Predictor:
+    record = folder.record()
+    if record["status"] != "ok" or not folder.weights.is_file():
+        raise InputError(
+            f"{folder.path}: is not a finished cell. See the 'cell' column of results.csv."
+        )
+    try:
+        model, how = record["settings"]["model"], record["environment"]
+        if ("model", model["name"]) not in registry.plugins:
+            raise InputError(
+                f"it needs the model '{model['name']}' from {model['origin']}. "
+                "Install that, or pass its file with --plugin."
+            )
+        # The stored weights replace any pretrained ones, so those are not downloaded.
+        options = model["options"] | (
+            {"pretrained": False} if model["options"].get("pretrained") is True else {}
+        )
+        plugin = registry.find(ModelSpec, model["name"])
+        network = build_network(plugin, options, len(record["classes"]))
+        network.model.load_state_dict(load_file(folder.weights))
+        size = TrainSettings(size=record["settings"]["train"]["size"]).size
+        precision = "float32" if how["precision"] == "float32" else best_precision(device)
+        mode = Mode(device, precision, how["channels_last"])
+    except (KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{folder.path}: cannot be loaded: {str(error)[:400]}") from error
+    return Predictor([Segmenter(mode.place(network).eval(), mode)], size, record["classes"])

@@ -1,0 +1,1 @@
+"""From stored results, through one table, to every format."""

@@ -1,0 +1,63 @@
+"""Where models go wrong: Dice by group, by lesion size and by class."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vcebench.reporting.boards import Board
+from vcebench.reporting.document import Table, Value
+from vcebench.reporting.rows import Row
+from vcebench.reporting.tables import named_table, number
+from vcebench.scoring.aggregate import Columns
+
+_MOST_GROUPS = 16
+_SIZE_EDGES = (0.01, 0.05, 0.2)
+_SIZE_NAMES = ("under 1%", "1–5%", "5–20%", "over 20%")
+
+
+def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
+    names, shares, _ = board.ranked[0].by_group
+    largest = np.argsort(-shares, kind="stable")[:_MOST_GROUPS]
+    groups = {names[i]: names[i] if show_ids else f"G{rank}" for rank, i in enumerate(largest, 1)}
+    note = f"The {len(groups)} largest of {len(names)} groups. " * (len(groups) < len(names))
+    yield _table("Dice by group", board, groups, lambda scores: scores["group"], note)
+    sizes = dict(enumerate(_SIZE_NAMES))
+    note = "Size is the lesion's share of its frame. "
+    yield _table("Dice by lesion size", board, sizes, _size_class, note)
+    if len(board.facts.classes) > 2:
+        classes = dict(enumerate(board.facts.classes))
+        yield _table("Dice by class", board, classes, lambda scores: scores["class"], "")
+
+
+def _size_class(scores: Columns) -> NDArray[Any]:
+    return np.digitize(scores["true"] / scores["pixels"], _SIZE_EDGES)
+
+
+def _table(
+    title: str,
+    board: Board,
+    headings: dict[Any, str],
+    key: Callable[[Columns], NDArray[Any]],
+    note: str,
+) -> Table:
+    def dice(row: Row) -> dict[Any, NDArray[Any]]:
+        """For each heading, Dice as seeds x frames."""
+        seeds = list(row.by_seed.values())
+        keys, present = key(seeds[0]), seeds[0]["true"] > 0
+        values = np.array([scores["dice"] for scores in seeds])
+        return {wanted: values[:, present & (keys == wanted)] for wanted in headings}
+
+    counts = {k: found.shape[1] for k, found in dice(board.ranked[0]).items() if found.size}
+
+    def values(row: Row) -> list[Value]:
+        found = dice(row)
+        return [number(float(found[wanted].mean()), ".2f") for wanted in counts]
+
+    header = [f"{headings[wanted]} ({count})" for wanted, count in counts.items()]
+    table = named_table(
+        title, board.ranked, header, values, f"{note}Frames are counted in brackets."
+    )
+    return replace(table, shaded=True)

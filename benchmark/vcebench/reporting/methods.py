@@ -1,0 +1,88 @@
+"""The prose of a report: each board's settings, and a methods paragraph."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from vcebench.reporting.boards import Board
+
+
+def lead(board: Board) -> str:
+    """The split, the length and the size: what a reader needs before any number."""
+    folds, side = board.facts.folds, board.basis.split[1]
+    frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
+    pooled = f", pooled over {len(folds)} folds" * (len(folds) > 1)
+    training = _either(fold["train"]["frames"] for fold in folds)
+    text = f"Scored on {frames} frames in {groups} groups{pooled}; {training} training frames."
+    if trains := [record["settings"]["train"] for record in _records([board])]:
+        steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
+        text += f" Trained for {steps} steps at {size} px."
+    return text
+
+
+def settings_notes(board: Board) -> list[str]:
+    models = defaultdict(set)
+    for row in board.rows:
+        if "environment" in row.record:
+            models[_recipe(row.record)].add(row.entry.model)
+    if len(models) > 6:
+        return ["Settings vary by row. Each cell's are in its cell.json."]
+    if len(models) == 1:
+        return [f"Settings: {recipe}." for recipe in models]
+    return [
+        f"Settings of {', '.join(sorted(names))}: {recipe}." for recipe, names in models.items()
+    ]
+
+
+def methods_paragraph(boards: list[Board]) -> str:
+    records = _records(boards)
+    if not records:
+        return ""
+    how = [record["environment"] for record in records]
+    versions = ", ".join(
+        f"{package} {_either(found['versions'][package] for found in how)}"
+        for package in ("vcebench", "torch", "medpy", "python")
+    )
+    hardware = _either(
+        f"{h['device']} in {h['precision']}"
+        + f" with {h['threads']} thread{'s' * (h['threads'] > 1)}" * h["device"].startswith("CPU")
+        for h in how
+    )
+    cited = [board.facts.citation for board in boards]
+    cited += [citation for record in records for citation in record["citations"]]
+    sources = "; ".join(dict.fromkeys(filter(None, cited)))
+    return (
+        "Within a dataset, fold and seed, every method had the same split and the same labelled "
+        "frames. No group and no duplicate frame was on both sides of a split. The final weights "
+        "were scored, per frame at the mask's resolution, and averaged over the frames that show "
+        "foreground. An empty prediction scored 0 Dice, and the frame's diagonal as its distance. "
+        "HD95 pools both directions. Intervals are t intervals that add the variance over seeds to "
+        f"a bootstrap variance over groups. Software: {versions}. Hardware: {hardware}."
+        + f" Sources: {sources}."
+        * bool(sources)
+    )
+
+
+def _recipe(record: dict[str, Any]) -> str:
+    train, optimiser = record["settings"]["train"], record["training"]["optimiser"]
+    rates = {"SGD": f" at {train['lr']:g}", "AdamW": f" at {train['adamw_lr']:g}"}
+    rate = "" if record["training"].get("own_optimiser") else rates.get(optimiser, "")
+    if rate and optimiser == "AdamW" and record["training"]["pretrained"]:
+        rate += f" ({train['pretrained_lr']:g} for pretrained weights)"
+    changes = ["flips and quarter turns"] * train["flips"]
+    changes += [f"rotation up to {train['rotation']:g}°"] * bool(train["rotation"])
+    changes += [f"zoom up to {train['zoom']:g}×"] * (train["zoom"] > 1)
+    changes += [f"colour jitter {train['colour']:g}"] * bool(train["colour"])
+    batch = (
+        f"{train['labelled_batch']} labelled and, if used, {train['unlabelled_batch']} unlabelled"
+    )
+    return f"{batch} frames a step; {optimiser}{rate}; {', '.join(changes) or 'no augmentation'}"
+
+
+def _records(boards: list[Board]) -> list[dict[str, Any]]:
+    cells = (cell for board in boards for row in board.rows for cell in row.cells)
+    return [cell.record for cell in cells if "environment" in cell.record]
+
+
+def _either(values: Iterable[Any]) -> str:
+    return " or ".join(map(str, sorted(set(values))))

@@ -1,0 +1,123 @@
+"""What the LabelMe and COCO readers share: JSON files, named labels, and finding the images."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import vcebench
+from vcebench_plugins.datasets._reader import IMAGE_FOLDERS
+
+MAX_JSON_BYTES = 500 * 2**20
+_BACKGROUND = ("_background_", "background", "__ignore__")
+_FURTHEST = 10
+_PLAIN_FOLDERS = rf"{IMAGE_FOLDERS}|annotations?|ann|jsons?|labels?|labelme"
+
+
+def json_files(source: Path) -> list[Path]:
+    found = [source] if source.is_file() else vcebench.find_files(source, lambda path: True)
+    return [path for path in found if path.suffix.lower() == ".json" and path.name[0] != "."]
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Anything but an object reads as an empty one."""
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise vcebench.InputError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 20} MiB.")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise vcebench.InputError(f"{path}: is not valid JSON ({error}). Save it again.") from error
+    return content if isinstance(content, dict) else {}
+
+
+def any_json_has(source: Path, key: str) -> bool:
+    """A quick look, so that one damaged file does not hide what kind of data this is."""
+    small = (path for path in json_files(source) if path.stat().st_size <= MAX_JSON_BYTES)
+    return any(f'"{key}"'.encode() in path.read_bytes().replace(b"\0", b"") for path in small)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn whatever a malformed annotation raises into a message that names its file."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise vcebench.InputError(reason if str(path) in reason else f"{path}: {reason}") from error
+
+
+def checked_points(points: Any, width: int, height: int) -> NDArray[np.float64]:
+    """N x 2. Drawing takes time and memory by the distance, so far points are refused."""
+    found = np.asarray(points, np.float64).reshape(-1, 2)
+    if not (abs(found) <= _FURTHEST * max(width, height)).all():
+        raise ValueError("a shape has a point far outside the image.")
+    return found
+
+
+def label_key(label: object) -> str:
+    return str(label).strip().casefold()
+
+
+def class_indices(
+    labels: Mapping[str, Path],
+    classes: Mapping[str, Sequence[int | str]] | None,
+    problems: list[str],
+) -> tuple[list[str], dict[str, int]]:
+    """Class names, and each label's index. `labels` says where each was first seen."""
+    own: dict[str, Sequence[int | str]] = {k: [k] for k in sorted(labels) if k not in _BACKGROUND}
+    listed = classes or own
+    names = vcebench.class_names(listed)
+    indices = dict.fromkeys(_BACKGROUND, 0) | {
+        label_key(label): 0 if name == "background" else names.index(name) + 1
+        for name, its_labels in listed.items()
+        for label in its_labels
+    }
+    problems += [
+        f"{path}: the label '{label}' is not in 'classes:'. List it under a class, or 'background'."
+        for label, path in labels.items()
+        if label not in indices
+    ]
+    return names, dict.fromkeys(labels, 0) | indices
+
+
+def telling_folders(path: Path, base: Path) -> list[str]:
+    """The folders between the two, without those such as `images` that only say what is inside."""
+    parts = path.parent.relative_to(base).parts
+    return [part for part in map(str.casefold, parts) if not re.fullmatch(_PLAIN_FOLDERS, part)]
+
+
+class ImageFinder:
+    """Paths in annotation files go stale when folders move, so their ends are matched too."""
+
+    def __init__(self, images: Iterable[Path], home: Path) -> None:
+        self._home = home
+        self._by_name = defaultdict(list)
+        for path in images:
+            self._by_name[path.stem.casefold()].append(path)
+
+    def find(self, written: str, annotation: Path, folders: Sequence[str] = ()) -> Path:
+        """`folders` are those that the annotation lies in: one patient's never fits another's."""
+        relative = Path(written.replace("\\", "/"))
+        direct = Path(os.path.normpath(annotation.parent / relative))
+        if vcebench.is_image(direct) and direct.is_file():
+            return direct
+        found = self._by_name[relative.stem.casefold()]
+        if folders:
+            found = [p for p in found if telling_folders(p, self._home) in (list(folders), [])]
+        for folder in (
+            relative.parent.name,
+            annotation.parent.name,
+            annotation.stem.split("_")[-1],
+        ):
+            found = [path for path in found if path.parent.name == folder] or found
+        if len(found) != 1:
+            cause = f"could be {found[0]} or {found[1]}" if found else "was not found"
+            raise ValueError(f"its image '{written}' {cause}. Point 'images:' at its folder.")
+        return found[0]

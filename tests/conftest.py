@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import vcebench
+from support import TINY, write_suite
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """A cache of the tests' own, no GPU, and one thread, since tests run side by side."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VCEBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        patch.setenv("COLUMNS", "80")
+        torch.set_num_threads(1)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("VCEBENCH_DATA", "unset"))
+    if not (folder / "WCEBleedGen").is_dir():
+        pytest.skip("VCEBENCH_DATA does not name a folder that holds WCEBleedGen")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def samples(real_data):
+    if not (real_data / "samples").is_dir():
+        pytest.skip("VCEBENCH_DATA has no samples folder")
+    return real_data / "samples"
+
+
+@pytest.fixture(scope="session")
+def finished_run(isolated, tmp_path_factory):
+    """Two strategies and two seeds on synthetic frames. Tests that change it work on a copy."""
+    folder = tmp_path_factory.mktemp("finished")
+    suite = write_suite(
+        folder,
+        strategies=["supervised", "mean-teacher"],
+        seeds=[0, 1],
+        train=TINY | {"steps": 60, "lr": 0.1},
+    )
+    vcebench.run(suite, folder / "run")
+    return folder / "run"
