@@ -103,7 +103,7 @@ def write_video(path, frames, codec="libx264rgb", rate=10):
 
 
 def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=()):
-    """A stored run. `rows` maps (model, strategy, budget) to Dice as seeds x frames; a frame is a group."""
+    """`rows` maps (model, strategy, budget) to Dice as seeds x frames. Each frame is a group."""
     entries = []
     for (model, strategy, budget), dice in rows.items():
         for seed in range(len(dice)):

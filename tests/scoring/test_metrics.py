@@ -43,7 +43,9 @@ def test_each_class_counts_equally_over_the_frames_that_show_it():
     one, both = square(value=1), square(value=1) + square(top=20, value=2)
     rows = frame_scores(one, one, 3) + frame_scores(one, both, 3) + frame_scores(both, one, 3)
     scores = aggregate(as_columns(rows))
-    assert (scores["dice"], scores["missed"], scores["false_alarm_rate"]) == (0.5, 1, 0.5)
+    assert (scores["dice"], scores["missed"], scores["false_alarm_rate"]) == pytest.approx(
+        (0.5, 1, 0.5)
+    )
 
 
 def test_score_counts_misses_and_keeps_negatives_out_of_the_means(tmp_path):

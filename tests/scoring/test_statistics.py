@@ -25,7 +25,7 @@ def simulate(rng, sizes, by_seed, by_group, by_both, mean=0.0):
 def test_intervals_cover(sizes, spreads):
     rng = np.random.default_rng(0)
     found = [simulate(rng, GROUP_SIZES[sizes], *spreads, mean=0.5) for _ in range(TRIALS)]
-    assert 0.92 <= np.mean([e.low <= 0.5 <= e.high for e in found]) < 1
+    assert 0.935 <= np.mean([e.low <= 0.5 <= e.high for e in found]) < 1
 
 
 @pytest.mark.parametrize("sizes", ["twelve scenes", "forty alike"])
@@ -51,7 +51,7 @@ def test_with_equal_groups_it_is_the_t_test_over_seeds():
         stats.ttest_1samp(by_seed, 0),
     )
     assert (found.low, found.high, found.p) == pytest.approx(
-        (*expected.confidence_interval(), expected.pvalue)
+        (*expected.confidence_interval(), expected.pvalue), rel=1e-3
     )
 
 

@@ -24,7 +24,7 @@ def check(
 ) -> None:
     """List every problem in a dataset, count it, and draw its masks."""
     from vcebench.cli.plans import describe_split
-    from vcebench.messages import printable
+    from vcebench.messages import counted, printable
 
     options = parse_overrides(overrides)
     found = vcebench.check_data(source, options=options, sheet=sheet, plugins=plugins or [])
@@ -32,13 +32,13 @@ def check(
         print_json(asdict(found))
     else:
         lines = [
-            f"Read as '{found.reader}': {found.frames} frames, {found.labelled} with masks "
-            f"({found.negative} empty), in {found.groups} groups.",
+            f"Read as '{found.reader}': {counted(found.frames, 'frame')}, {found.labelled} with "
+            f"masks ({found.negative} empty), in {counted(found.groups, 'group')}.",
             f"Classes: {', '.join(found.classes)}. Foreground: {found.foreground_share:.1%}.",
             *(f"Split: {describe_split(fold)}." for fold in found.splits),
             *(f"Note: {note}" for note in found.notes),
             *([f"Contact sheet: {found.sheet}"] if found.sheet else []),
-            f"{len(found.problems) or 'No'} problems{':' if found.problems else '.'}",
+            f"{counted(len(found.problems), 'problem')}:" if found.problems else "No problems.",
             *(f"  {problem}" for problem in found.problems),
         ]
         print(printable("\n".join(lines)))

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from vcebench.messages import printable
+from vcebench.messages import counted, printable
 
 
 def print_plan(plan: pd.DataFrame) -> None:
@@ -15,12 +15,12 @@ def print_plan(plan: pd.DataFrame) -> None:
     columns = [name for name in plan if name != "cell" and (name != "variant" or plan[name].any())]
     print(printable(f"\n{plan[columns].to_string(index=False)}\n"))
     counts = ", ".join(f"{count} {state}" for state, count in Counter(plan["state"]).items())
-    print(f"{len(plan)} cells: {counts}")
+    print(f"{counted(len(plan), 'cell')}: {counts}")
 
 
 def describe_split(sides: dict[str, dict[str, int]]) -> str:
     return "; ".join(
-        f"{side} {count['frames']} frames in {count['groups']} groups"
+        f"{side} {counted(count['frames'], 'frame')} in {counted(count['groups'], 'group')}"
         for side, count in sides.items()
         if count["frames"]
     )

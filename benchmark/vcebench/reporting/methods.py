@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from vcebench.messages import counted
 from vcebench.reporting.boards import Board
 
 
@@ -13,7 +14,8 @@ def lead(board: Board) -> str:
     frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
     pooled = f", pooled over {len(folds)} folds" * (len(folds) > 1)
     training = _either(fold["train"]["frames"] for fold in folds)
-    text = f"Scored on {frames} frames in {groups} groups{pooled}; {training} training frames."
+    scored = f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
+    text = f"Scored on {scored}; {training} training frames."
     if trains := [record["settings"]["train"] for record in _records([board])]:
         steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
         text += f" Trained for {steps} steps at {size} px."
@@ -45,7 +47,7 @@ def methods_paragraph(boards: list[Board]) -> str:
     )
     hardware = _either(
         f"{h['device']} in {h['precision']}"
-        + f" with {h['threads']} thread{'s' * (h['threads'] > 1)}" * h["device"].startswith("CPU")
+        + f" with {counted(h['threads'], 'thread')}" * h["device"].startswith("CPU")
         for h in how
     )
     cited = [board.facts.citation for board in boards]

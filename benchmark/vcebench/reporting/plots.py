@@ -69,7 +69,8 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
 
 
 def curve_pictures(board: Board) -> Iterator[Picture]:
-    rows = [row for row in board.ranked_by_budget()[0] if not row.entry.outside][: len(COLOURS)]
+    fewest_labels = board.ranked_by_budget()[0]
+    rows = [row for row in fewest_labels if row.cells[0].folder.curve.exists()][: len(COLOURS)]
     if rows:
         caption = (
             f"Means over seeds, with {rows[0].entry.budget} labels. Losses differ by strategy, "

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from vcebench.errors import InputError, RunStopped
-from vcebench.messages import say
+from vcebench.messages import counted, say
 from vcebench.reporting.report import write_summaries
 from vcebench.running.cells import Cell
 from vcebench.running.listing import describe_run, discard, stale_folders, states
@@ -108,7 +108,7 @@ class Plan:
             f"{count} {'rerun because ' * state.endswith('changed')}{state}"
             for state, count in counts.items()
         )
-        say(f"{self.suite.name}: {len(cells)} cells ({summary}), in {self.out}")
+        say(f"{self.suite.name}: {counted(len(cells), 'cell')} ({summary}), in {self.out}")
 
 
 def plan(

@@ -36,7 +36,7 @@ def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
             "ids, and scenes of one video lie on both sides of the split. Labels are noisy: two "
             "masks of the same frame agree at about 0.71 Dice."
         ],
-        published_fingerprint="WCEALLFP" if non_bleeding else "9d836471e2bbaf9d",
+        published_fingerprint="35b4e15572e4160a" if non_bleeding else "9d836471e2bbaf9d",
     )
 
 

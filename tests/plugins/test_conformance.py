@@ -1,0 +1,93 @@
+"""The shared suite that every built-in passes, and proof that each check can fail."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+import vcebench
+from support import cli, write_model
+from vcebench.checking.bench import probe_job
+from vcebench.registry import Registry
+from vcebench.suite.settings import TrainSettings
+from vcebench.training.modes import Mode
+from vcebench.training.step import forward
+from vcebench.training.trainer import Trainer
+
+BUILT_IN = {
+    key: plugin for key, plugin in Registry().plugins.items() if plugin.origin == "vcebench"
+}
+MODELS, STRATEGIES = ([name for kind, name in BUILT_IN if kind == k] for k in ("model", "strategy"))
+
+
+@pytest.mark.parametrize("name", [*MODELS, *STRATEGIES, "synthetic"])
+def test_built_ins_conform_and_take_the_fast_path(name):
+    options = {"pretrained": False} if name in ("smp", "dinov2") else {}
+    findings = vcebench.check_plugin(name, options=options)
+    assert len(findings) >= 3
+    assert [finding for finding in findings if finding.status != "passed"] == []
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_strategies_make_no_tensor_on_the_wrong_device(tmp_path, name):
+    """The meta device refuses to mix with the CPU, as a GPU does."""
+    train = TrainSettings(
+        steps=8, size=16, labelled_batch=2, unlabelled_batch=2, zoom=2, colour=0.2
+    )
+    trainer = Trainer(
+        probe_job(tmp_path, train, strategy=BUILT_IN["strategy", name].spec.build), Mode("cpu")
+    )
+    inputs = replace(
+        trainer.feed.inputs, **{k: v.to("meta") for k, v in vars(trainer.feed.inputs).items()}
+    )
+    strategy = trainer.strategy.to("meta")
+    for phase in {strategy.phase(step) for step in range(8)}:
+        loss, batch = forward(strategy, inputs, phase, train, Mode("cpu"))
+        loss.backward()
+        with torch.no_grad():
+            strategy.after_step(batch)
+        assert loss.is_meta
+    trainer = Trainer(trainer.job, Mode("cpu"))
+    trainer.take_step(7)
+    assert ("pseudo_foreground" in trainer.step.curve) == bool(strategy.unlabelled_batches)
+
+
+@pytest.mark.parametrize(
+    ("body", "check", "status"),
+    [
+        ("x = x[..., ::2, ::2]", "shapes", "failed"),
+        ("x = x[..., : x.shape[2] // 2 * 2, :]", "odd sizes", "failed"),
+        ("return nn.functional.conv2d(x, self.weight)", "gradients", "failed"),
+        ("self.calls += 1; x = x + self.calls", "save and load", "failed"),
+        ("x = x + os.urandom(1)[0]", "determinism", "failed"),
+        ("x = x.view(len(x), -1).view_as(x)", "fast path, bfloat16", "slow"),
+        ("x = x * 2 if x.sum() > 0 else x", "fast path, compiles", "slow"),
+        ("x = x + self.training * 1e-3 * random.random()", "fast path, replays", "failed"),
+        ("pass", "encode and decode", "absent"),
+    ],
+)
+def test_a_faulty_model_is_caught(tmp_path, body, check, status):
+    findings = vcebench.check_plugin(write_model(tmp_path / "mine.py", body))
+    assert [f.status for f in findings if f.check.startswith(check)] == [status]
+
+
+def test_a_strategy_with_a_python_counter_is_caught(tmp_path):
+    (tmp_path / "counting.py").write_text("""
+import vcebench
+from vcebench_plugins.strategies.supervised import Supervised
+
+class Counting(Supervised):
+    steps = 0
+
+    def loss(self, batch):
+        self.steps += 1
+        return super().loss(batch) / self.steps
+
+@vcebench.hookimpl
+def vcebench_strategies():
+    return [vcebench.StrategySpec("counting", Counting)]
+""")
+    done = cli("check-plugin", tmp_path / "counting.py")
+    assert done.returncode == 1
+    assert "failed strategy counting: exact resume" in done.stdout
+    assert "slow   strategy counting: fast path, replays" in done.stdout

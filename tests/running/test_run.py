@@ -1,0 +1,283 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import vcebench
+from support import (
+    SYNTHETIC,
+    TINY,
+    VCEBENCH,
+    cli,
+    save,
+    square,
+    write_folder,
+    write_model,
+    write_suite,
+)
+from vcebench.running import slots
+from vcebench.sources import plugin_digest
+
+
+def weights(out, results):
+    return [(out / cell / "weights.safetensors").read_bytes() for cell in results["cell"]]
+
+
+def stamps(out):
+    return {file: file.stat().st_mtime_ns for file in out.glob("cells/*/cell.json")}
+
+
+def test_a_run_leaves_whole_cells_and_its_summaries(finished_run):
+    results = pd.read_csv(finished_run / "results.csv")
+    assert list(results["status"]) == ["ok"] * 4
+    assert list(results["dice"]) == pytest.approx(list(vcebench.load_results(finished_run)["dice"]))
+    assert "synthetic data" in (finished_run / "leaderboard.md").read_text()
+    cells = [finished_run / cell for cell in results["cell"]]
+    names = ["cell.json", "curve.csv", "frames.csv", "ids.json", "masks", "weights.safetensors"]
+    assert sorted(path.name for path in cells[0].iterdir()) == names
+    assert pd.read_csv(cells[0] / "frames.csv")["dice"].mean() == pytest.approx(results["dice"][0])
+    ids = [json.loads((cell / "ids.json").read_text()) for cell in cells]
+    assert ids[0] == ids[2] != ids[1] == ids[3]  # Paired by seed, across strategies.
+    assert not set(ids[0]["test"]) & {*ids[0]["labelled"], *ids[0]["unlabelled"]}
+
+
+def test_a_cell_gives_the_same_weights_whatever_ran_before_or_beside_it(tmp_path):
+    keys = {
+        "models": {"name": "scse-unet", "width": 2},
+        "strategies": ["cps", "mean-teacher"],
+        "seeds": [0, 1],
+    }
+    together = vcebench.run(write_suite(tmp_path, **keys), tmp_path / "a", workers=2)
+    alone = vcebench.run(
+        write_suite(tmp_path, **keys | {"strategies": "mean-teacher", "seeds": 1}), tmp_path / "b"
+    )
+    assert weights(tmp_path / "a", together)[3:] == weights(tmp_path / "b", alone)
+    assert len(set(weights(tmp_path / "a", together))) == 4
+
+
+def test_only_missing_or_changed_cells_run(tmp_path):
+    root, out = write_folder(tmp_path / "data", "abcdefgh"), tmp_path / "run"
+    plugin = write_model(tmp_path / "mine.py")
+    keys = {
+        "plugins": plugin,
+        "datasets": [{"name": "folder", "root": root}, SYNTHETIC],
+        "models": ["mine", "colour"],
+        "budgets": 2,
+    }
+
+    def states(**changes):
+        return list(vcebench.plan(write_suite(tmp_path, **keys | changes), out)["state"])
+
+    vcebench.run(write_suite(tmp_path, **keys), out)
+    first = stamps(out)
+    keys["datasets"][0]["root"] = root = root.rename(tmp_path / "moved")
+    renamed = vcebench.run(
+        write_suite(tmp_path, **keys | {"models": ["colour", {"name": "mine", "label": "new"}]}),
+        out,
+    )
+    assert (stamps(out), list(renamed["model"])) == (first, ["colour", "new"] * 2)
+    vcebench.run(write_suite(tmp_path, **keys), out)
+    assert states(seeds=[0, 1]) == ["cached", "new"] * 4
+    write_model(plugin, "x = 2 * x")
+    save(root / "masks/a.png", square(side=9))
+    assert states() == [
+        "the data and the model's source changed",
+        "the data changed",
+        "the model's source changed",
+        "cached",
+    ]
+    assert len(vcebench.run(write_suite(tmp_path, **keys), out)) == 4
+    assert first.items() < stamps(out).items()
+    assert len(stamps(out)) == 7
+    before = stamps(out)
+    vcebench.run(write_suite(tmp_path, **keys), out, force=True, prune=True)
+    assert len(stamps(out)) == 4
+    assert not stamps(out).items() & before.items()
+
+
+def test_a_plugins_source_includes_the_modules_it_imports(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "lab").mkdir()
+    texts = {
+        "plugin.py": "def f():\n    import lab.nets",
+        "lab/nets.py": "from . import blocks",
+        "lab/blocks.py": "",
+        "lab/other.py": "",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    digests = [plugin_digest([tmp_path / "plugin.py"])]
+    for name in ("lab/other.py", "lab/blocks.py"):
+        (tmp_path / name).write_text("x = 1")
+        digests.append(plugin_digest([tmp_path / "plugin.py"]))
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_cell_that_raises_crashes_or_diverges_costs_only_itself(tmp_path):
+    bodies = {
+        "raises": "raise ValueError('boom')",
+        "segfaults": "os.kill(os.getpid(), signal.SIGSEGV)",
+        "diverges": "x = x * torch.nan",
+        "hungry": "raise torch.OutOfMemoryError()",
+        "chatty": "print('hello from a plugin')",
+    }
+    plugins = [write_model(tmp_path / f"{name}.py", body, name) for name, body in bodies.items()]
+    done = cli("run", write_suite(tmp_path, plugins=plugins, models=list(bodies)), cwd=tmp_path)
+    results = pd.read_csv(tmp_path / "runs/suite/results.csv")
+    assert (done.returncode, list(results["status"])) == (1, ["failed"] * 4 + ["ok"])
+    assert (
+        "raise ValueError('boom')"
+        in (tmp_path / "runs/suite" / results["cell"][0] / "error.txt").read_text()
+    )
+    assert all(
+        text in done.stderr
+        for text in ("Segmentation fault", "loss became nan", "Lower train.size")
+    )
+    assert "1 failed" in done.stdout
+    assert "hello" not in done.stdout
+
+
+def test_a_pair_that_cannot_work_is_refused_before_training(tmp_path):
+    suite = write_suite(
+        tmp_path,
+        plugins=write_model(tmp_path / "mine.py"),
+        models=["colour", "mine"],
+        strategies="unimatch",
+    )
+    with pytest.raises(
+        vcebench.InputError, match=r"suite.yaml:\d+: 'mine' cannot run with 'unimatch'.*encode"
+    ):
+        vcebench.run(suite, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_only_a_sweeps_winner_meets_the_test_split(tmp_path):
+    train = TINY | {"steps": 40, "lr": {"sweep": [1e-6, 0.1]}}
+    results = vcebench.run(write_suite(tmp_path, train=train, seeds=[0, 1]), tmp_path / "run")
+    val, test = (results[results["split"] == split] for split in ("val", "test"))
+    best = val.groupby("variant")["dice"].mean().idxmax()
+    assert (len(val), list(test["variant"])) == (4, [best] * 2)
+    assert weights(tmp_path / "run", test) == weights(tmp_path / "run", val[val["variant"] == best])
+    assert set(vcebench.plan(tmp_path / "suite.yaml", tmp_path / "run")["state"]) == {"cached"}
+
+
+def test_a_rows_score_pools_the_frames_of_its_folds(tmp_path):
+    suite = write_suite(
+        tmp_path, datasets=SYNTHETIC | {"folds": 3}, train=TINY | {"steps": 30, "lr": 0.1}
+    )
+    results = vcebench.run(suite, tmp_path / "run")
+    frames = pd.concat(
+        pd.read_csv(tmp_path / "run" / cell / "frames.csv") for cell in results["cell"]
+    )
+    vcebench.report(tmp_path / "run", out=tmp_path / "board.csv")
+    assert len(set(frames["id"])) == len(frames) == 30
+    assert pd.read_csv(tmp_path / "board.csv")["dice"][0] == pytest.approx(frames["dice"].mean())
+    assert frames["dice"].mean() != pytest.approx(results["dice"].mean())
+
+
+def test_a_full_disk_is_named_and_keeps_the_finished_cells(tmp_path):
+    out = tmp_path / "run"
+    suite = write_suite(tmp_path, models=["colour", {"name": "unet", "width": 8}])
+    # Past the size limit, writes fail as they do on a full disk. The U-Net's weights pass it.
+    limited = [
+        "bash",
+        "-c",
+        'ulimit -f 1000; exec "$@"',
+        "-",
+        *VCEBENCH,
+        "run",
+        suite,
+        "--out",
+        out,
+    ]
+    done = subprocess.run(limited, capture_output=True, text=True)
+    assert (done.returncode, "disk is full" in done.stderr, "Traceback" in done.stderr) == (
+        1,
+        True,
+        False,
+    )
+    assert list(vcebench.load_results(out)["status"]) == ["ok", "unfinished"]
+    kept = stamps(out)
+    assert list(vcebench.run(suite, out)["status"]) == ["ok", "ok"]
+    assert kept.items() < stamps(out).items()
+
+
+def test_every_gpu_takes_cells_and_threads_are_shared_out(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 12)
+    found = [
+        [(s.device, s.threads) for s in slots.find_slots(*given)]
+        for given in [(None, None), ("cuda:2,0", 3), ("cpu", 2)]
+    ]
+    assert found == [
+        [("cuda:0", 4), ("cuda:1", 4), ("cuda:2", 4)],
+        [("cuda:2", 4), ("cuda:0", 4), ("cuda:2", 4)],
+        [("cpu", 6)] * 2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "tabel2"], "Did you mean 'table2'?"),
+        (["run", "demo", "--device", "cuda"], "Use --device cpu"),
+        (["run", "demo", "--set", "steps"], "write KEY=VALUE"),
+        (["report", "nowhere"], "holds no run.json"),
+    ],
+)
+def test_bad_input_exits_2_without_a_traceback(tmp_path, arguments, message):
+    done = cli(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout, message in done.stderr, "Traceback" in done.stderr) == (
+        2,
+        "",
+        True,
+        False,
+    )
+
+
+def test_a_dry_run_shows_the_plan_and_writes_nothing(tmp_path):
+    done = cli("run", write_suite(tmp_path), "--dry-run", "--set", "seeds=[0, 1]", cwd=tmp_path)
+    assert (
+        "train 21 frames in 7 groups; val 3 frames in 1 group; test 6 frames in 2 groups"
+        in done.stdout
+    )
+    assert "2 cells: 2 new" in done.stdout
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["report"]])
+def test_help_and_report_do_without_torch(finished_run, arguments):
+    command = [sys.executable, "-X", "importtime", *VCEBENCH[1:], *arguments, finished_run]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "pandas"}
+
+
+def test_list_shows_origin_summary_and_options(tmp_path):
+    listing = cli("list", "--plugin", write_model(tmp_path / "mine.py")).stdout
+    assert "mine.py)\n      One convolution.\n      flag=false" in listing
+    assert "scse-unet (vcebench)" in listing
+
+
+def test_outside_predictions_enter_as_a_marked_row(finished_run, tmp_path):
+    out = shutil.copytree(finished_run, tmp_path / "run")
+    own = vcebench.load_results(out).iloc[0]
+    with pytest.raises(vcebench.InputError, match="which --seed"):
+        vcebench.add_predictions(out, out / own["cell"] / "masks", label="other tool")
+    vcebench.add_predictions(out, out / own["cell"] / "masks", label="other tool", seed=0)
+    results = vcebench.run(finished_run.parent / "suite.yaml", out)
+    assert list(results.iloc[-1][["model", "outside", "dice", "hd95"]]) == [
+        "other tool",
+        True,
+        own["dice"],
+        own["hd95"],
+    ]
+    assert "other tool ‡" in (out / "leaderboard.md").read_text()
+    ids = vcebench.split_ids(finished_run.parent / "suite.yaml").query(
+        "seed == 0 and role == 'labelled'"
+    )
+    assert list(ids["id"]) == json.loads((out / own["cell"] / "ids.json").read_text())["labelled"]
