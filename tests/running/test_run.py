@@ -166,7 +166,7 @@ def test_only_a_sweeps_winner_meets_the_test_split(tmp_path):
 
 def test_a_rows_score_pools_the_frames_of_its_folds(tmp_path):
     suite = write_suite(
-        tmp_path, datasets=SYNTHETIC | {"folds": 3}, train=TINY | {"steps": 30, "lr": 0.1}
+        tmp_path, datasets=SYNTHETIC | {"folds": 3}, train=TINY | {"steps": 80, "lr": 0.1}
     )
     results = vcebench.run(suite, tmp_path / "run")
     frames = pd.concat(

@@ -88,7 +88,7 @@ class CellRunner:
             if self._settled and self._settled[0].compiled:
                 torch.compiler.reset()
             self._compilation, self._settled = cell.compilation, None
-        mode, note = self._settled or self._fastest_mode(cell, shared_steps)
+        mode, note = self._settled or self.fastest_mode(cell, shared_steps)
         reset_peak_memory(self._device)
         trained = train(self.job(cell), mode, supervision)
         mode, note = trained.trainer.mode, trained.fallback or note
@@ -122,7 +122,7 @@ class CellRunner:
         mode = Mode(self._device, how["precision"], how["channels_last"])
         return Segmenter(mode.place(network).eval(), mode), record
 
-    def _fastest_mode(self, cell: Cell, shared_steps: int) -> tuple[Mode, str]:
+    def fastest_mode(self, cell: Cell, shared_steps: int) -> tuple[Mode, str]:
         settings, on_gpu = cell.train, self._device.startswith("cuda")
         undeclared = [f"'{p.spec.name}'" for p in self._plugins(cell) if not p.spec.capturable]
         worth_compiling = on_gpu and shared_steps >= _STEPS_TO_REPAY_COMPILING

@@ -1,0 +1,119 @@
+"""Benchmarks of the training step."""
+
+import os
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+import vcebench
+from support import save
+from timing import command, in_own_process, seconds_per_step
+from vcebench.running.planning import plan_cells
+from vcebench.suite.load import load_suite
+from vcebench_plugins.models.unet import scse_unet
+
+MODELS = ("colour", "enet", "linknet", "smp", "unet", "scse-unet", "dinov2", "segnet")
+
+
+def size_on(device):
+    return 336 if device.startswith("cuda") else 224
+
+
+def exported(scratch, size):
+    """The paper's frames as PNG files at the training size, for the other scripts."""
+    frames = plan_cells(load_suite("table2", {"train.size": size}))[0].data.frames
+    rows = np.arange(len(frames.index))
+    for row, image, mask in zip(rows, frames.images(rows), frames.masks(rows), strict=True):
+        save(scratch / f"images/{row}.png", image, compress_level=1)
+        save(scratch / f"masks/{row}.png", mask)
+    return scratch
+
+
+def ours(model, strategy, device, source="resident"):
+    return in_own_process("step_vcebench.py", model, strategy, device, size_on(device), source)
+
+
+def beside(theirs, own):
+    return f"{1000 * theirs:.0f} ms; vcebench is {theirs / own:.1f}× as fast"
+
+
+def step(scratch, options):
+    device, size = options.device, size_on(options.device)
+    folder, job = exported(scratch, size), ("scse-unet", "mean-teacher", device)
+    own, memory = ours(*job)
+    yield f"Mean Teacher step, scse-unet, {size} px, 8 + 8", f"{1000 * own:.0f} ms; {memory:.0f} MB"
+    yield "… streamed from disk", f"{1000 * ours(*job, 'streamed')[0]:.0f} ms"
+    for side in ("plain", "tuned"):
+        yield (
+            f"… {side.title()}",
+            beside(*in_own_process("step_baseline.py", side, *job, folder), own),
+        )
+    if options.pymic:
+        yield (
+            "… PyMIC",
+            beside(*in_own_process("step_pymic.py", device, folder, python=options.pymic), own),
+        )
+    for name, least in floors(device, size).items():
+        yield (
+            f"… floor from {name}",
+            f"{1000 * least:.0f} ms; the step takes {own / least:.1f}× that",
+        )
+    job = "dilated", "mean-teacher", device
+    (plain,) = in_own_process("step_baseline.py", "plain", *job, folder)
+    yield "The same step with a third party's model, Plain", beside(plain, ours(*job)[0])
+
+
+def floors(device, size):
+    """If only the convolutions touched memory, or did arithmetic, at this device's best rates."""
+    model, elements = scse_unet(3, 2), []
+    for conv in (module for module in model.modules() if isinstance(module, torch.nn.Conv2d)):
+        conv.register_forward_hook(lambda _, x, y: elements.append((x[0].numel(), y.numel())))
+    with FlopCounterMode(display=False) as counter:
+        model(torch.rand(1, 3, size, size))
+    # Forwards, 24 frames read inputs and write outputs. Backwards, 16 read both, and write one.
+    inputs, outputs = np.sum(elements, axis=0)
+    moved = 2 * (24 * (inputs + outputs) + 16 * (2 * inputs + outputs))
+    operations = counter.get_total_flops() * (24 + 2 * 16)
+    source, target = torch.ones(2, 2**27, dtype=torch.bfloat16, device=device)
+    matrix = source[: 2048**2].view(2048, 2048)
+    bandwidth = 2 * source.nbytes / seconds_per_step(lambda: target.copy_(source), device)
+    arithmetic = 2 * 2048**3 / seconds_per_step(lambda: matrix @ matrix, device)
+    return {
+        f"memory traffic ({moved / 1e9:.1f} GB at {bandwidth / 1e9:.0f} GB/s)": moved / bandwidth,
+        f"arithmetic ({operations / 1e9:.0f} GFLOP at {arithmetic / 1e9:.0f} GFLOP/s)": operations
+        / arithmetic,
+    }
+
+
+def models(scratch, options):
+    for model in MODELS:
+        own, memory = ours(model, "supervised", options.device)
+        measure = f"Supervised step, {model}, {size_on(options.device)} px, 8 frames"
+        yield measure, f"{1000 * own:.0f} ms; {memory:.0f} MB"
+
+
+def table2(scratch, options):
+    if not options.device.startswith("cuda"):
+        yield "All of table2 from a cold start", "unmeasured: needs a GPU"
+        return
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(scratch / "compiled")
+    wall, _ = command("run", "table2", "--out", scratch / "run", "--device", options.device)
+    memory = vcebench.load_results(scratch / "run")["peak_memory_mb"].max()
+    yield "All of table2 from a cold start", f"{wall / 60:.1f} min; at most {memory:.0f} MB a cell"
+    folder = exported(scratch, 336)
+    plain = sum(
+        12
+        * 3000
+        * in_own_process(
+            "step_baseline.py", "plain", "scse-unet", strategy, options.device, folder
+        )[0]
+        for strategy in ("supervised", "mean-teacher")
+    )
+    yield (
+        "… Plain, extrapolated from its steps",
+        f"{plain / 60:.1f} min; {plain / wall:.1f}× as long",
+    )
+
+
+SECTIONS = {"step": step, "models": models, "table2": table2}
