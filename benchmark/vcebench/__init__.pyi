@@ -15,6 +15,7 @@ from .data.video import Video as Video
 from .data.video import is_video as is_video
 from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
+from .files import cache_folder as cache_folder
 from .hookspecs import hookimpl as hookimpl
 from .inference.export import export as export
 from .inference.predict import predict as predict

@@ -1,4 +1,4 @@
-"""Writing files so that a reader sees all of one or none of it."""
+"""Where files go, and writing them so that a reader sees all of one or none of it."""
 
 import json
 import os
@@ -6,6 +6,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    named = os.environ.get("VCEBENCH_CACHE") or platformdirs.user_cache_dir("vcebench")
+    return Path(named).expanduser().resolve()
 
 
 @contextmanager

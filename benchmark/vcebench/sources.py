@@ -18,6 +18,7 @@ _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 @functools.cache
 def harness_digest(parts: tuple[str, ...] = ("data", "training", "scoring")) -> str:
     files = sorted(file for part in parts for file in (HARNESS / part).glob("*.py"))
+    files.append(HARNESS / "digests.py")  # Every seed comes from it.
     return digest([content_digest(file) for file in files if file.name not in _AFTER_SCORING])
 
 

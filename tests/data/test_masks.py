@@ -119,3 +119,14 @@ def test_an_image_over_the_limit_is_refused_from_its_header(tmp_path):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(vcebench.InputError, match="6000 x 6000 is over the limit"):
         vcebench.read_frame(path)
+
+
+def test_a_wholly_transparent_mask_is_empty(tmp_path):
+    assert not read_mask(
+        save(tmp_path / "m.png", painted([255, 255, 255, 0], [255, 255, 255, 0]))
+    ).any()
+
+
+def test_a_12_bit_frame_is_not_read_as_black(tmp_path):
+    with pytest.raises(vcebench.InputError, match="range is unknown"):
+        vcebench.read_frame(save(tmp_path / "f.png", noise(0)[..., 0].astype(np.uint16) * 16))

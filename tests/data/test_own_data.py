@@ -211,3 +211,28 @@ def test_public_samples_load(samples, name, frames, labelled):
 def test_wcebleedgen_loads_as_a_plain_folder(real_data):
     found = vcebench.check_data(real_data / "WCEBleedGen/bleeding")
     assert (found.labelled, found.foreground_pixels, found.problems) == (1309, 13_378_688, [])
+
+
+@pytest.mark.parametrize(
+    ("values", "asks"), [((1, 2), True), ((128, 255), True), ((1, 255), False)]
+)
+def test_files_with_other_foreground_values_may_be_other_classes(tmp_path, values, asks):
+    for name, value in zip("ab", values, strict=True):
+        save(tmp_path / f"images/{name}.png", noise(value))
+        save(tmp_path / f"masks/{name}.png", square(value=value))
+    assert bool(vcebench.check_data(tmp_path).problems) == asks
+    assert not vcebench.check_data(tmp_path, options={"classes": {"blood": list(values)}}).problems
+
+
+def test_a_flat_pool_joins_the_groups_that_its_names_give(tmp_path):
+    root = write_folder(tmp_path / "data", [name.replace("_", "/") for name in NAMES])
+    for seed, name in enumerate(
+        [*(f"P{patient}_extra" for patient in range(6)), "P10", "unknown"], 50
+    ):
+        save(tmp_path / f"extra/{name}.png", noise(seed))
+    found = roles(tmp_path, name="folder", root=root, unlabelled="extra")
+    assert all(
+        (f"unlabelled/P{p}_extra" in found) == (found[f"p{p}/0"] == "labelled") for p in range(6)
+    )
+    notes = vcebench.check_data(root, options={"unlabelled": str(tmp_path / "extra")}).notes
+    assert "2 frames have no group" in notes[0]

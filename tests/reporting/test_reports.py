@@ -226,3 +226,9 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 2}')
     with pytest.raises(vcebench.InputError, match="newer vcebench"):
         vcebench.load_results(tmp_path)
+
+
+def test_a_row_with_one_seed_leaves_the_other_verdicts_standing(tmp_path):
+    fake_run(tmp_path, ROWS | {("unet", "lone", "10"): dice(0.9, seeds=1)})
+    assert board(tmp_path)["tied"].eq(True).sum() == 2
+    assert "No claim is made for rows with under 3 seeds" in vcebench.report(tmp_path, format="md")

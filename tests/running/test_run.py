@@ -206,6 +206,7 @@ def test_a_full_disk_is_named_and_keeps_the_finished_cells(tmp_path):
 
 
 def test_every_gpu_takes_cells_and_threads_are_shared_out(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
     monkeypatch.setattr("torch.get_num_threads", lambda: 12)
     found = [
@@ -281,3 +282,9 @@ def test_outside_predictions_enter_as_a_marked_row(finished_run, tmp_path):
         "seed == 0 and role == 'labelled'"
     )
     assert list(ids["id"]) == json.loads((out / own["cell"] / "ids.json").read_text())["labelled"]
+
+
+def test_a_sweep_of_a_setting_that_has_no_effect_is_refused(tmp_path):
+    train = TINY | {"optimiser": "adamw", "lr": {"sweep": [0.1, 0.2]}}
+    with pytest.raises(vcebench.InputError, match=r"train.lr would have no effect.*adamw_lr"):
+        vcebench.plan(write_suite(tmp_path, train=train))

@@ -12,7 +12,7 @@ from vcebench.data.frames import Frames
 from vcebench.suite.settings import TrainSettings
 from vcebench.training import feed, step, trainer
 from vcebench.training.loop import Stopped, Supervision, train
-from vcebench.training.modes import Mode
+from vcebench.training.modes import Mode, fastest_mode
 from vcebench.training.trainer import Trainer
 from vcebench_plugins.models.unet import scse_unet
 from vcebench_plugins.strategies.mean_teacher import MeanTeacher
@@ -227,3 +227,47 @@ def test_pretrained_weights_get_adamw_at_their_own_rate(job):
     assert isinstance(optimiser, torch.optim.AdamW)
     groups = [(len(group["params"]), float(group["lr"])) for group in optimiser.param_groups]
     assert groups == [(2, pytest.approx(1e-3)), (4, pytest.approx(2e-5))]
+
+
+@pytest.mark.parametrize(
+    "kind", ["weights", "averaged weights", "buffers", "momentum", "learning rates"]
+)
+def test_a_graph_that_leaves_out_any_kind_of_state_is_caught(job, kind):
+    class Faulty(Recordings):
+        def record(self, action):
+            replay = super().record(action)
+
+            def without_one_kind():
+                before = [tensor.clone() for tensor in faulty.step.state()[kind]]
+                replay()
+                torch._foreach_copy_(faulty.step.state()[kind], before)
+
+            return without_one_kind
+
+    faulty = Trainer(job, CPU)
+    faulty.replayer = trainer.Replayer(faulty.step, Faulty(faulty.step.state))
+    for number in range(3):
+        faulty.take_step(number)
+    with pytest.raises(RuntimeError, match=f"in its {kind}"):
+        faulty.take_step(3)
+
+
+def test_a_failure_gives_up_only_what_caused_it():
+    fastest = Mode("cuda:0", "bfloat16", compiled=True, captured=True)
+    errors = torch._dynamo.exc.TorchDynamoException(), RuntimeError(), torch.OutOfMemoryError()
+    lost = [fastest.plainer(error, keep_precision=False).lacks(fastest) for error in errors]
+    assert lost == ["compilation", "a CUDA graph", "a CUDA graph"]
+    assert (
+        Mode("cpu", "bfloat16", channels_last=False).plainer(RuntimeError(), keep_precision=True)
+        is None
+    )
+
+
+def test_a_gpu_compiles_long_runs_and_captures_declared_plugins(monkeypatch):
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda _: (7, 0))
+    assert fastest_mode("cuda:0", SETTINGS, [], 36_000) == (
+        Mode("cuda:0", "float16", True, True, True),
+        "",
+    )
+    mode, why = fastest_mode("cuda:0", SETTINGS, ["mine"], 300)
+    assert (mode.compiled, mode.captured, "not set on mine" in why) == (False, False, True)

@@ -73,18 +73,18 @@ def trains(job: Job) -> None:
 
 def determinism(job: Job) -> None:
     first, second = (_trained(job, range(job.train.steps)) for _ in range(2))
-    if not _same(first.step.state(), second.step.state()):
+    if not _same_state(first, second):
         raise AssertionError("two runs with one seed differ")
 
 
 def resume(job: Job) -> None:
     half, path = job.train.steps // 2 + 1, job.data.frames.folder / "checkpoint"
     whole, resumed = _trained(job, range(half)), Trainer(job, PLAIN)
-    save_checkpoint(path, whole.step, Position(half, 0, "cpu", 1, "float32", False))
+    save_checkpoint(path, whole.step, Position.at(half, 0, PLAIN))
     load_checkpoint(path, resumed.step)
     for trainer, number in itertools.product((whole, resumed), range(half, job.train.steps)):
         trainer.take_step(number)
-    if not _same(*(t.strategy.state_dict().values() for t in (whole, resumed))):
+    if not _same_state(whole, resumed):
         raise AssertionError("a resumed run differs: keep changing state in registered buffers")
 
 
@@ -112,7 +112,7 @@ def replay(job: Job) -> None:
     replayed.replayer = Replayer(replayed.step, Recordings(replayed.step.state))
     for number in range(job.train.steps):
         replayed.take_step(number)
-    if not _same(replayed.step.state(), _trained(job, range(job.train.steps)).step.state()):
+    if not _same_state(replayed, _trained(job, range(job.train.steps))):
         raise AssertionError("a replayed run differs: the step uses changing Python state")
 
 
@@ -126,6 +126,10 @@ def _trained(job: Job, steps: range) -> Trainer:
 def _first_of_each_phase(trainer: Trainer) -> list[int]:
     backwards = reversed(range(trainer.job.train.steps))
     return sorted({trainer.strategy.phase(number): number for number in backwards}.values())
+
+
+def _same_state(first: Trainer, second: Trainer) -> bool:
+    return _same(first.strategy.state_dict().values(), second.strategy.state_dict().values())
 
 
 def _same(first: Iterable[Tensor], second: Iterable[Tensor]) -> bool:

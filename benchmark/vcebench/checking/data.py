@@ -1,7 +1,6 @@
 """`data check`: everything that `run` would find in a dataset, with counts and a picture."""
 
 import functools
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
-from vcebench.files import write_file
+from vcebench.files import PathLike, write_file
 from vcebench.registry import Registry
 from vcebench.reporting.overlays import draw_sheet, outlined
 from vcebench.reporting.plots import render
@@ -40,11 +39,11 @@ class DataReport:
 
 
 def check_data(
-    source: str | os.PathLike[str],
+    source: PathLike,
     *,
     options: Mapping[str, object] | None = None,
-    sheet: str | os.PathLike[str] | None = None,
-    plugins: Iterable[str | os.PathLike[str]] = (),
+    sheet: PathLike | None = None,
+    plugins: Iterable[PathLike] = (),
 ) -> DataReport:
     """Check a folder, a manifest or a named dataset. `options` are those of its suite entry."""
     registry, given = Registry(map(Path, plugins)), dict(options or {})
@@ -73,7 +72,7 @@ def check_data(
     )
 
 
-def _entry(registry: Registry, source: str | os.PathLike[str], reader: object) -> dict[str, str]:
+def _entry(registry: Registry, source: PathLike, reader: object) -> dict[str, str]:
     specs = {n: plugin.spec for (kind, n), plugin in registry.plugins.items() if kind == "dataset"}
     path = Path(source).expanduser()
     if source in specs and not (specs[str(source)].recognises and path.exists()):

@@ -1,7 +1,6 @@
 """`check-plugin`: the conformance checks that apply to each kind of plugin."""
 
 import functools
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +12,7 @@ from vcebench.checking import conformance
 from vcebench.checking.bench import CLASSES, probe_job
 from vcebench.data.prepare import prepare
 from vcebench.errors import InputError, refuse, suggest
+from vcebench.files import PathLike
 from vcebench.registry import Plugin, Registry
 from vcebench.specs import DatasetSpec, ModelSpec
 from vcebench.suite.choices import Choice, lone_choice
@@ -52,9 +52,7 @@ class Finding:
     detail: str = ""
 
 
-def check_plugin(
-    target: str | os.PathLike[str], *, options: Mapping[str, object] | None = None
-) -> list[Finding]:
+def check_plugin(target: PathLike, *, options: Mapping[str, object] | None = None) -> list[Finding]:
     """Check every plugin in a file, or the installed plugin of this name."""
     registry = Registry()
     if Path(target).suffix == ".py":

@@ -16,18 +16,19 @@ _HOST_READS = (torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape)
 class Recordings:
     """Like a CUDA graph, a replay runs no Python, so whatever Python decided stays frozen."""
 
-    def __init__(self, state: Callable[[], list[Tensor]]) -> None:
+    def __init__(self, state: Callable[[], dict[str, list[Tensor]]]) -> None:
         self._state = state
 
     def warm_up(self, action: Action, last: bool) -> None:
         action()
 
     def record(self, action: Action) -> Action:
-        before = [tensor.clone() for tensor in self._state()]
+        state = tree_leaves(self._state())
+        before = [tensor.clone() for tensor in state]
         tape = _Tape()
         with tape:
             action()
-        for tensor, saved in zip(self._state(), before, strict=True):
+        for tensor, saved in zip(state, before, strict=True):
             tensor.copy_(saved)
         return tape.replay
 

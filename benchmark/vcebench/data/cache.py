@@ -1,20 +1,19 @@
 """The cache of decoded frames, which makes every load after the first quick."""
 
 import hashlib
-import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from filelock import FileLock
 
 from vcebench.data.decode import decode_into
 from vcebench.data.frames import Frames
 from vcebench.data.records import Dataset, Lazy
 from vcebench.digests import digest
+from vcebench.files import cache_folder
 from vcebench.sources import harness_digest
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -33,8 +32,7 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
         for record in dataset.records
     ]
     settings = (size, dataset.classes, dataset.mask_values, reader, harness_digest(("data",)))
-    home = Path(os.environ.get("VCEBENCH_CACHE") or platformdirs.user_cache_dir("vcebench"))
-    root = home.expanduser().resolve() / "frames"
+    root = cache_folder() / "frames"
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # These may be patients' frames.
     folder = root / digest(settings, stamps)
     with FileLock(folder.with_suffix(".lock")):

@@ -9,6 +9,7 @@ from vcebench.data.splits import Names
 
 # Above this, two frames are one picture that was saved or resized twice.
 _SAME_PICTURE = 0.999
+_ALL_ON = {"1", "255", "65535"}
 
 
 def content_problems(index: pd.DataFrame) -> Iterator[str]:
@@ -19,12 +20,38 @@ def content_problems(index: pd.DataFrame) -> Iterator[str]:
         yield "No frame has a mask. Check where the masks are, and how they are named."
     elif not index["foreground"].any() and (index["mask"] != "").any():
         yield "All masks are empty. Check that they are the right files, and not 0/1 JPEGs."
+    yield from _mixed_inks(index)
     for split in sorted(set(index["split"]) - {"", "train", "val", "test"}):
         yield f"'{split}' is not a split. Use train, val or test."
     splits = index["split"][index["labelled"]]
     if (splits != "").any():
         for unplaced in ids[splits.index[splits == ""]]:
             yield f"Frame '{unplaced}' has a mask but no split, while others have one. Give it one."
+
+
+def _mixed_inks(index: pd.DataFrame) -> Iterator[str]:
+    """0/1 beside 0/255 is one class saved in two ways. 0/1 beside 0/2 may be two classes."""
+    example = dict(zip(index["ink"], index["id"], strict=True))
+    colours = [ink for ink in example if "#" in ink]
+    greys = [ink for ink in example if ink and "#" not in ink]
+    for inks in (colours, greys if set(greys) - _ALL_ON else []):
+        if len(inks) > 1:
+            found = ", ".join(f"{ink} in '{example[ink]}'" for ink in inks[:4])
+            yield (
+                f"Masks differ in their foreground value: {found}. Are these one class or several? "
+                f"Say so, as in classes: {{blood: [{', '.join(inks[:2])}]}}."
+            )
+
+
+def group_caveats(index: pd.DataFrame) -> Iterator[str]:
+    ungrouped = index["group"] == ""
+    if ungrouped[index["labelled"]].all():
+        yield (
+            "No groups were given. Near-duplicates count as one group, but a patient may still "
+            "be on both sides of the split."
+        )
+    elif ungrouped.any():
+        yield f"{ungrouped.sum()} frames have no group, so they may come from a held-out patient."
 
 
 def leaks(frames: Frames, sides: Names) -> Iterator[str]:

@@ -15,7 +15,7 @@ from rich.progress import track
 
 from vcebench.data.duplicates import thumbnail
 from vcebench.data.images import read_frame, resize_frame, resize_mask
-from vcebench.data.masks import read_mask
+from vcebench.data.masks import read_mask_and_ink
 from vcebench.data.records import Dataset, Lazy, Negative, Pixels, Record
 from vcebench.errors import InputError
 from vcebench.files import write_json
@@ -38,6 +38,8 @@ class Facts:
     image: str = ""
     """A digest of the decoded pixels, as is `mask`."""
     mask: str = ""
+    ink: str = ""
+    """The foreground value in a binary mask's file."""
     truth_start: int = 0
     truth_bytes: int = 0
     problems: list[str] = field(default_factory=list)
@@ -100,7 +102,7 @@ def _decode(
         except InputError as error:
             facts.problems.append(str(error))
     try:
-        mask = _mask_of(record, dataset, (facts.height, facts.width))
+        mask = _mask_of(record, dataset, facts)
     except InputError as error:
         facts.problems.append(str(error))
     if mask is not None:
@@ -113,12 +115,13 @@ def _decode(
     }
 
 
-def _mask_of(record: Record, dataset: Dataset, shape: tuple[int, int]) -> Pixels | None:
+def _mask_of(record: Record, dataset: Dataset, facts: Facts) -> Pixels | None:
+    shape = facts.height, facts.width
     source, place = record.mask, f"frame '{record.id}'"
     if source is None or isinstance(source, Negative):
         return None if source is None or shape == (0, 0) else np.zeros(shape, np.uint8)
     if isinstance(source, Path):
-        mask, place = read_mask(source, dataset.mask_values), str(source)
+        (mask, facts.ink), place = read_mask_and_ink(source, dataset.mask_values), str(source)
     elif isinstance(source, Lazy):
         mask, place = source.read(), str(source.source)
     else:

@@ -61,7 +61,10 @@ def read_frame(source: Path | NDArray[Any], embedded: bytes | None = None) -> Pi
     if image.mode == "F":
         raise InputError(f"{source}: its pixels are floats of unknown range. Save it as 8-bit.")
     if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        try:
+            image = Image.fromarray(_as_bytes(np.asarray(image)))
+        except ValueError as error:
+            raise InputError(f"{source}: {error}.") from error
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
@@ -73,6 +76,14 @@ def resize_frame(frame: Pixels, size: int) -> Pixels:
 
 def resize_mask(mask: Pixels, size: int) -> Pixels:
     return np.asarray(Image.fromarray(mask).resize((size, size), Image.Resampling.NEAREST))
+
+
+def _as_bytes(pixels: NDArray[Any]) -> Pixels:
+    if 0 < pixels.max() < 4096:
+        raise ValueError(
+            "it is 16-bit but uses at most 12, so its range is unknown. Save it as 8-bit"
+        )
+    return np.asarray(pixels >> 8, np.uint8)
 
 
 def _open_tiff(file: BinaryIO) -> Image.Image:
@@ -91,7 +102,7 @@ def _open_tiff(file: BinaryIO) -> Image.Image:
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
         pixels = ~pixels
     if pixels.ndim == 3 and pixels.dtype == np.uint16:
-        pixels = (pixels >> 8 if pixels.max() > 255 else pixels).astype(np.uint8)
+        pixels = _as_bytes(pixels) if pixels.max() > 255 else pixels.astype(np.uint8)
     image = Image.fromarray(pixels.astype(np.int32) if pixels.dtype == np.int64 else pixels)
     if colours is not None and page.photometric == tifffile.PHOTOMETRIC.PALETTE:
         palette = colours >> 8 if colours.max() > 255 else colours

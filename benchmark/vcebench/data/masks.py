@@ -19,8 +19,24 @@ _PALETTE = [0, 0, 0, 255, 255, 255, 230, 159, 0, 86, 180, 233, 0, 158, 115]
 
 
 def read_mask(path: Path, values: MaskValues | None = None) -> Pixels:
+    return read_mask_and_ink(path, values)[0]
+
+
+def read_mask_and_ink(path: Path, values: MaskValues | None) -> tuple[Pixels, str]:
+    """The ink is a binary mask's one foreground value. It may stand for a class."""
     image = open_image(path)
-    return _by_values(image, values, path) if values else _foreground(image, path)
+    if values:
+        return _by_values(image, values, path), ""
+    shown = _shown(image)
+    mask = _foreground(image, shown, path)
+    ink = _codes(shown)[mask > 0]
+    uniform = (
+        image.format != "JPEG"
+        and not image.has_transparency_data
+        and len(ink)
+        and ink.min() == ink.max()
+    )
+    return mask, _listed(ink[:1], shown.ndim == 3) if uniform else ""
 
 
 def read_indices(path: Path) -> Pixels:
@@ -37,11 +53,8 @@ def mask_png(mask: Pixels) -> bytes:
     return file.getvalue()
 
 
-def _foreground(image: Image.Image, path: Path) -> Pixels:
+def _foreground(image: Image.Image, shown: NDArray[Any], path: Path) -> Pixels:
     """Black is background, and one other value is foreground."""
-    if image.mode == "1":
-        return np.asarray(np.asarray(image) != 0, np.uint8)
-    shown = _shown(image)
     codes = _codes(shown)
     marked, peak = codes != 0, codes.max()
     if image.mode == "P" and not peak and len(image.getcolors() or []) > 1:
@@ -58,6 +71,8 @@ def _foreground(image: Image.Image, path: Path) -> Pixels:
 
 def _shown(image: Image.Image) -> NDArray[Any]:
     """What a viewer shows over black: H x W if that is grey, else H x W x 3."""
+    if image.mode == "1":
+        return np.asarray(image.convert("L"))
     if image.mode in ("L", "F") or image.mode.startswith("I"):
         return np.asarray(image)
     if not image.has_transparency_data:
@@ -65,7 +80,8 @@ def _shown(image: Image.Image) -> NDArray[Any]:
     else:
         pixels = np.asarray(image.convert("RGBA"))
         colour, alpha = pixels[..., :3], pixels[..., 3]
-        if alpha.min() != alpha.max():
+        unmarked = not alpha.any() and (colour == colour[0, 0]).all()
+        if alpha.min() != alpha.max() or unmarked:
             colour = (colour * (alpha[..., None] / 255)).round().astype(np.uint8)
             if not colour.any():
                 return alpha

@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass, replace
 
 from vcebench.data.cache import cached_frames
-from vcebench.data.checks import content_problems, leaks, lookalikes_across
+from vcebench.data.checks import content_problems, group_caveats, leaks, lookalikes_across
 from vcebench.data.frames import Frames
 from vcebench.data.groups import merged_groups
 from vcebench.data.records import Dataset
@@ -81,11 +81,7 @@ def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedD
             caveats.append(
                 f"{close} held-out frames have a near-duplicate in training, so scores may be high."
             )
-    if not index["group"].any():
-        caveats.append(
-            "No groups were given. Near-duplicates count as one group, but a patient may still "
-            "be on both sides of the split."
-        )
+    caveats += group_caveats(index)
     if dataset.published_fingerprint not in ("", frames.fingerprint()):
         caveats.append("This copy of the data differs from the one in the published leaderboards.")
     folds = [split_from(index, fold) for fold in sides]

@@ -1,7 +1,6 @@
 """Exporting a cell's model to ONNX."""
 
 import logging
-import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import torch
 
 from vcebench.errors import InputError, RunStopped, require_extra
-from vcebench.files import write_file
+from vcebench.files import PathLike, write_file
 from vcebench.inference.predictor import load_model
 from vcebench.training.modes import Mode
 
@@ -20,10 +19,10 @@ _SHARE_CHECKED = 0.99
 
 
 def export(
-    cell: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    cell: PathLike,
+    out: PathLike,
     *,
-    plugins: Iterable[str | os.PathLike[str]] = (),
+    plugins: Iterable[PathLike] = (),
 ) -> float:
     """Write a model from float32 N x 3 x size x size RGB in [0, 1] to logits, for any N.
 

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from vcebench.data.masks import mask_png
 from vcebench.data.records import Pixels
 from vcebench.data.video import Video
 from vcebench.errors import InputError
-from vcebench.files import write_file
+from vcebench.files import PathLike, write_file
 from vcebench.inference.events import EventFinder
 from vcebench.inference.predictor import Predictor
 from vcebench.inference.timeline import OUTPUTS, write_timeline
@@ -37,8 +36,8 @@ class Prediction:
 
 def predict(
     model: Predictor,
-    source: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    source: PathLike,
+    out: PathLike,
     *,
     overlays: bool = False,
     min_share: float = 0.005,

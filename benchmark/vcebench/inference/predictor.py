@@ -1,6 +1,5 @@
 """A trained cell, or an ensemble of them, ready for new frames."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,10 @@ from vcebench.data.images import read_frame, resize_frame
 from vcebench.data.records import Pixels
 from vcebench.devices import find_devices
 from vcebench.errors import InputError
+from vcebench.files import PathLike
 from vcebench.inference.prefetch import batches_ahead
 from vcebench.registry import Registry
-from vcebench.scoring.segment import Segmenter, as_mask, at_size
+from vcebench.scoring.segment import Segmenter, mask_at
 from vcebench.specs import ModelSpec
 from vcebench.store.cells import CellFolder
 from vcebench.suite.settings import TrainSettings
@@ -27,7 +27,6 @@ from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
 
 T = TypeVar("T")
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Predictor:
     ) -> Iterator[tuple[T, Pixels, Pixels]]:
         for batch, probabilities in self.batches(frames):
             for (tag, frame), own in zip(batch, probabilities, strict=True):
-                yield tag, frame, as_mask(at_size(own, frame.shape[0], frame.shape[1]))
+                yield tag, frame, mask_at(own, frame.shape[0], frame.shape[1])
 
     def batches(
         self, frames: Iterable[tuple[T, Pixels]]

@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 
 from vcebench.reporting.boards import Board
 from vcebench.reporting.rows import Row
-from vcebench.scoring.statistics import LEVEL, Estimate, estimate, holm, too_little_evidence
+from vcebench.scoring.statistics import (
+    FEWEST_SEEDS,
+    LEVEL,
+    Estimate,
+    estimate,
+    holm,
+    too_little_evidence,
+)
 
 
 @dataclass(frozen=True)
@@ -27,10 +34,13 @@ def judge(board: Board, baseline: Mapping[str, str]) -> Verdicts:
     candidates = [row for row in rows if _can_be_baseline(row, baseline)]
     baselines = {row: base for row in rows if (base := _baseline_of(row, candidates, baseline))}
     gains = _corrected({row: _difference(row, base) for row, base in baselines.items()})
-    seeds = min((len(row.by_seed) for row in rows), default=0)
+    seeds = max((len(row.by_seed) for row in rows), default=0)
     no_winner = too_little_evidence(seeds, len(rows[0].by_group[0])) if rows else ""
+    tested = [
+        [r for r in same if len(r.by_seed) >= FEWEST_SEEDS] for same in board.ranked_by_budget()
+    ]
     tied: set[Row] = set()
-    for best, *others in [] if no_winner else board.ranked_by_budget():
+    for best, *others in [] if no_winner else filter(None, tested):
         # The best was picked after the fact, so every pair counts as a comparison.
         pairs = math.comb(len(others) + 1, 2)
         gaps = _corrected({row: _difference(row, best) for row in others}, pairs)

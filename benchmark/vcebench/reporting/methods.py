@@ -45,11 +45,7 @@ def methods_paragraph(boards: list[Board]) -> str:
         f"{package} {_either(found['versions'][package] for found in how)}"
         for package in ("vcebench", "torch", "medpy", "python")
     )
-    hardware = _either(
-        f"{h['device']} in {h['precision']}"
-        + f" with {counted(h['threads'], 'thread')}" * h["device"].startswith("CPU")
-        for h in how
-    )
+    hardware = _either(map(_hardware, how))
     cited = [board.facts.citation for board in boards]
     cited += [citation for record in records for citation in record["citations"]]
     sources = "; ".join(dict.fromkeys(filter(None, cited)))
@@ -65,16 +61,24 @@ def methods_paragraph(boards: list[Board]) -> str:
     )
 
 
+def _hardware(how: dict[str, Any]) -> str:
+    text = f"{how['device']} in {how['precision']}"
+    return f"{text} with {counted(how['threads'], 'thread')}" if text.startswith("CPU") else text
+
+
 def _recipe(record: dict[str, Any]) -> str:
     train, optimiser = record["settings"]["train"], record["training"]["optimiser"]
     rates = {"SGD": f" at {train['lr']:g}", "AdamW": f" at {train['adamw_lr']:g}"}
     rate = "" if record["training"].get("own_optimiser") else rates.get(optimiser, "")
     if rate and optimiser == "AdamW" and record["training"]["pretrained"]:
         rate += f" ({train['pretrained_lr']:g} for pretrained weights)"
-    changes = ["flips and quarter turns"] * train["flips"]
-    changes += [f"rotation up to {train['rotation']:g}°"] * bool(train["rotation"])
-    changes += [f"zoom up to {train['zoom']:g}×"] * (train["zoom"] > 1)
-    changes += [f"colour jitter {train['colour']:g}"] * bool(train["colour"])
+    used = {
+        "flips and quarter turns": train["flips"],
+        f"rotation up to {train['rotation']:g}°": train["rotation"],
+        f"zoom up to {train['zoom']:g}×": train["zoom"] > 1,
+        f"colour jitter {train['colour']:g}": train["colour"],
+    }
+    changes = [change for change, on in used.items() if on]
     batch = (
         f"{train['labelled_batch']} labelled and, if used, {train['unlabelled_batch']} unlabelled"
     )

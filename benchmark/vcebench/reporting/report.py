@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from vcebench.errors import InputError, suggest
-from vcebench.files import write_file
+from vcebench.files import PathLike, write_file
 from vcebench.reporting.compose import Contents, compose, judged_boards
 from vcebench.reporting.document import Picture
 from vcebench.reporting.latex import as_latex
@@ -25,9 +24,9 @@ _SUFFIXES = {".txt": "terminal", ".md": "md", ".html": "html", ".tex": "latex", 
 
 
 def report(
-    *folders: str | os.PathLike[str],
+    *folders: PathLike,
     format: str | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     baseline: str | Mapping[str, str] | None = None,
     overlays: bool = False,
     ids: bool = False,

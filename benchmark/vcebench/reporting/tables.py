@@ -10,7 +10,7 @@ from vcebench.reporting.comparisons import Verdicts
 from vcebench.reporting.document import Table, Value
 from vcebench.reporting.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
 from vcebench.reporting.rows import Row
-from vcebench.scoring.statistics import LEVEL, Estimate
+from vcebench.scoring.statistics import FEWEST_SEEDS, LEVEL, Estimate
 
 MISSING = "–"
 # Metric: its heading, its decimals, and whether the best is the highest.
@@ -161,16 +161,18 @@ def _baseline_name(verdicts: Verdicts) -> str:
 
 def _legend(board: Board, verdicts: Verdicts) -> str:
     seeds = sorted({len(row.by_seed) for row in board.ranked})
-    counted = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
-    parts = [
-        "One seed, so no spread."
-        if seeds == [1]
-        else f"Mean ± SD over {counted} seeds." * bool(seeds),
-        "Bold is the best mean at each budget. Distances are in pixels.",
-        f"No winner is claimed: {verdicts.no_winner}." * bool(verdicts.no_winner),
-        "≈ Tied: cannot be told from the best at that budget." * bool(verdicts.tied),
-        "† Pretrained." * any(row.pretrained for row in board.rows),
-        "‡ Outside predictions: the training was not checked."
-        * any(r.entry.outside for r in board.rows),
-    ]
-    return " ".join(filter(None, parts))
+    span = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
+    some_untested = not verdicts.no_winner and min(seeds, default=FEWEST_SEEDS) < FEWEST_SEEDS
+    applies = {
+        "One seed, so no spread.": seeds == [1],
+        f"Mean ± SD over {span} seeds.": max(seeds, default=0) > 1,
+        "Bold is the best mean at each budget. Distances are in pixels.": True,
+        f"No winner is claimed: {verdicts.no_winner}.": verdicts.no_winner,
+        f"No claim is made for rows with under {FEWEST_SEEDS} seeds.": some_untested,
+        "≈ Tied: cannot be told from the best at that budget.": verdicts.tied,
+        "† Pretrained.": any(row.pretrained for row in board.rows),
+        "‡ Outside predictions: the training was not checked.": any(
+            r.entry.outside for r in board.rows
+        ),
+    }
+    return " ".join(sentence for sentence, shown in applies.items() if shown)

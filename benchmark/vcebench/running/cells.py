@@ -2,7 +2,7 @@
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -51,7 +51,7 @@ class Cell:
         settings = self.model.identity, self.strategy.identity, self.train.model_dump()
         return {
             "the settings": digest(settings),
-            "the data": self.data.fingerprint,
+            "the data": digest(self.data.fingerprint, len(self.data.dataset.classes)),
             "the split": digest(self.data.split_fingerprint, self.data.pool_fingerprint),
             "the dataset's source": self.dataset.source,
             "the model's source": self.model.source,
@@ -74,6 +74,10 @@ class Cell:
         """Shared by the cells that one compiled step can serve."""
         choices = self.model.identity, self.strategy.identity
         return digest(choices, self.train.model_dump(), len(self.data.dataset.classes))
+
+    def on_val(self) -> "Cell":
+        """The same training, scored on the validation split."""
+        return replace(self, split="val")
 
     def folder(self, out: Path) -> CellFolder:
         return CellFolder(out / "cells" / self.name)

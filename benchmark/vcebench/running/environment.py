@@ -29,6 +29,7 @@ def device_name(device: str) -> str:
 
 def reset_peak_memory(device: str) -> None:
     if device.startswith("cuda"):
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
     else:
         with contextlib.suppress(OSError):
@@ -36,9 +37,9 @@ def reset_peak_memory(device: str) -> None:
 
 
 def peak_memory_mb(device: str) -> int | None:
-    """On a GPU, what torch allocated. On a Linux CPU, the whole worker's resident memory."""
+    """On a GPU, what torch reserved. On a Linux CPU, the whole worker's resident memory."""
     if device.startswith("cuda"):
-        return round(torch.cuda.max_memory_allocated(device) / 1e6)
+        return round(torch.cuda.max_memory_reserved(device) / 1e6)
     kibibytes = _proc_field("self/status", "VmHWM").removesuffix(" kB")
     return round(int(kibibytes) * 1024 / 1e6) if kibibytes else None
 

@@ -1,6 +1,6 @@
 """Keeping a run's list of cells in step with its suite."""
 
-import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,12 +54,10 @@ def stale_folders(run: Run) -> list[Path]:
 
 def discard(folder: CellFolder) -> None:
     """Delete a cell, unless another run is training it."""
-    try:
-        with FileLock(folder.lock, timeout=0):
+    if folder.path.exists():
+        with suppress(Timeout), FileLock(folder.lock, timeout=0):
             folder.reset(keep_checkpoint=False)
-            shutil.rmtree(folder.path, ignore_errors=True)
-    except Timeout:
-        pass
+            folder.path.rmdir()
 
 
 def _names(entry: Entry) -> Entry:

@@ -1,26 +1,21 @@
 """Letting another tool train on the same frames, and enter the same leaderboard."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from vcebench.data.masks import mask_png
 from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
-from vcebench.files import write_file
+from vcebench.files import PathLike
 from vcebench.reporting.report import write_summaries
 from vcebench.running.planning import plan_cells
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.scoring.folders import predictions_for, read_prediction
-from vcebench.scoring.metrics import frame_scores
+from vcebench.scoring.held_out import score_masks
 from vcebench.store.runs import Entry, Run
 from vcebench.suite.load import load_suite
-
-PathLike = str | os.PathLike[str]
 
 
 def split_ids(suite: PathLike, *, overrides: Mapping[str, object] | None = None) -> pd.DataFrame:
@@ -64,19 +59,16 @@ def add_predictions(
     indices = (
         {str(i): [i] for i in range(1, len(facts.classes))} if len(facts.classes) > 2 else None
     )
-    rows: list[dict[str, Any]] = []
-    pictures = {}
-    for (name, group), row in zip(groups.items(), frames.rows(list(groups)), strict=True):
-        truth = frames.truth(row)
-        mask = read_prediction(files[name], truth, indices)
-        pictures[name] = mask_png(mask)
-        scores = frame_scores(mask, truth, len(facts.classes))
-        rows += [{"id": name, "group": group, **found} for found in scores]
+    rows = frames.rows(list(groups))
+    # All are read first, so that a bad file leaves an earlier entry as it was.
+    predicted = [
+        read_prediction(files[name], frames.truth(row), indices)
+        for name, row in zip(groups, rows, strict=True)
+    ]
     cell = run.cell(entry)
     cell.reset(keep_checkpoint=False)
-    for name, picture in pictures.items():
-        write_file(cell.mask(name), picture)
-    cell.finish({"scoring_rules": SCORING_RULES}, {"test": list(groups)}, rows)
+    lines = score_masks(frames, rows, groups.values(), predicted, cell.write_mask)
+    cell.finish({"scoring_rules": SCORING_RULES}, {"test": list(groups)}, lines)
     run = replace(run, entries=[*(e for e in run.entries if e.cell != place), entry])
     run.save()
     write_summaries(run)

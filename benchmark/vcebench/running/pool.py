@@ -19,7 +19,10 @@ from vcebench.running.protocol import Outcome, Slot, Train, Vet, Workplace
 
 
 class Pool:
-    def __init__(self, workplace: Workplace, slots: list[Slot]) -> None:
+    def __init__(
+        self, workplace: Workplace, slots: list[Slot], handles_signals: bool = True
+    ) -> None:
+        self._handles_signals = handles_signals
         self._out = workplace.out
         self._workers = [Worker(workplace, slot) for slot in slots]
         self._stopping = threading.Event()
@@ -35,6 +38,8 @@ class Pool:
 
     def vet(self, cells: list[Cell]) -> None:
         """Build each pair of model and strategy once, in a worker, where a crash does no harm."""
+        for worker in self._workers[: len(cells)]:
+            worker.start()  # So that all import torch at the same time.
         problems = []
         for cell in {cell.compilation: cell for cell in cells}.values():
             outcome = self._workers[0].ask(Vet(cell), lambda _: None)
@@ -44,6 +49,8 @@ class Pool:
                     f"{cell.model.place}: '{cell.model.label}' cannot run with {pair}: "
                     f"{outcome.message}"
                 )
+            elif outcome.status == "ok" and outcome.message:
+                say(f"{cell.model.label} / {cell.strategy.label}: {outcome.message}", "yellow")
         refuse(problems)
 
     def train(self, cells: list[Cell]) -> None:
@@ -123,7 +130,9 @@ class Pool:
             self.stop(RunStopped("Stopped. Run the same command to resume.", 128 + number))
 
         on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+        numbers = (
+            (signal.SIGINT, signal.SIGTERM) if on_main_thread and self._handles_signals else ()
+        )
         before = {number: signal.signal(number, on_signal) for number in numbers}
         try:
             yield

@@ -1,6 +1,5 @@
 """Running a suite: plan it, train what is missing, and write its results."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from vcebench.errors import InputError, RunStopped
+from vcebench.files import PathLike
 from vcebench.messages import counted, say
 from vcebench.reporting.report import write_summaries
 from vcebench.running.cells import Cell
@@ -26,8 +26,6 @@ from vcebench.store.cells import CellFolder
 from vcebench.store.results import load_results
 from vcebench.store.runs import Run
 from vcebench.suite.load import Suite, load_suite
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -80,6 +78,7 @@ class Plan:
             if force:
                 for cell in cells:
                     discard(cell.folder(self.out))
+                    discard(cell.on_val().folder(self.out))  # Or its weights would be reused.
                 cells = self.cells()
             self._announce(cells)
             try:

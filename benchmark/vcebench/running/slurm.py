@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 
 from filelock import FileLock
 
+from vcebench.devices import gpu_numbers
 from vcebench.errors import InputError, RunStopped, require_extra
 from vcebench.files import write_json
 from vcebench.messages import say
@@ -42,7 +43,9 @@ class BatchJob:
     """On the class, so that it is not pickled with the job."""
 
     def __call__(self) -> None:
-        with Pool(self.workplace, find_slots(self.device, self.workers)) as pool:
+        # submitit outlasts SIGTERM on purpose, so that a pre-empted job can still be requeued.
+        slots = find_slots(self.device, self.workers)
+        with Pool(self.workplace, slots, handles_signals=False) as pool:
             BatchJob._pool = pool
             pool.train(self.cells)
 
@@ -74,6 +77,12 @@ class Cluster:
         for key, value in self._sbatch.items():
             if not re.fullmatch(r"[a-z][a-z-]*", key) or not value.isprintable():
                 raise InputError(f"--slurm {key}: write sbatch's options, as in time=2:00:00.")
+        gpus = gpu_numbers(device) if device else None
+        if not any(key.startswith(("gres", "gpus")) for key in self._sbatch):
+            if gpus is not None:
+                self._sbatch["gres"] = f"gpu:{max(gpus, default=0) + 1}"
+            elif not device:
+                say("These jobs ask for no GPU. Add --device cuda, or gres=gpu:1, to get one.")
         if not shutil.which("sbatch"):
             raise InputError("--slurm: there is no sbatch here. Run this on a login node.")
         # Building every model here leaves its pretrained weights in the shared cache.

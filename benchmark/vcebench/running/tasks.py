@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from vcebench.registry import Registry
 from vcebench.running.protocol import Outcome, Progress, Slot, Train, Vet, Workplace
 from vcebench.running.runner import CellRunner
+from vcebench.running.vetting import vet
 from vcebench.sources import harness_digest
 from vcebench.training.loop import Stopped, Supervision
 from vcebench.training.modes import tune_process
@@ -43,8 +44,7 @@ class TaskHandler:
             return Outcome("stopped")
         torch.set_num_threads(self._slot.threads)
         if isinstance(task, Vet):
-            objection = self._runner.objection(task.cell)
-            return Outcome("refused" if objection else "ok", objection)
+            return vet(task.cell, self._runner)
         try:
             # The system releases this lock if the worker dies.
             with FileLock(task.cell.folder(self._workplace.out).lock, timeout=0):

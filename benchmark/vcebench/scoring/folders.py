@@ -1,6 +1,5 @@
 """Scoring a folder of masks that any tool predicted."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,12 @@ from vcebench.data.masks import read_mask
 from vcebench.data.pairing import pair_by_name
 from vcebench.data.records import MaskValues, Pixels
 from vcebench.errors import InputError, refuse
+from vcebench.files import PathLike
 from vcebench.scoring.aggregate import aggregate, as_columns
 from vcebench.scoring.metrics import frame_scores
 
 
-def score(
-    predictions: str | os.PathLike[str], truth: str | os.PathLike[str], *, classes: object = None
-) -> dict[str, float]:
+def score(predictions: PathLike, truth: PathLike, *, classes: object = None) -> dict[str, float]:
     """Score two folders of masks, or two files. Every true mask needs its prediction.
 
     `classes` maps each class's name to its values in the masks, as in a suite.

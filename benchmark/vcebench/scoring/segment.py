@@ -30,21 +30,20 @@ class Segmenter:
         full[: len(frames)] = frames
         with self.mode.autocast():
             logits = self.network(as_images(torch.from_numpy(full).to(self.mode.device)))
-        return torch.softmax(logits[: len(frames)], dim=1)
-
-
-def at_size(probabilities: Tensor, height: int, width: int) -> Tensor:
-    """One frame's probabilities, resized to the frame's own size."""
-    if probabilities.shape[1:] == (height, width):
+        probabilities = torch.softmax(logits[: len(frames)], dim=1)
+        if not probabilities.sum().isfinite():
+            raise FloatingPointError("The network's predictions are not finite.")
         return probabilities
-    return functional.interpolate(probabilities[None], (height, width), mode="bilinear")[0]
 
 
-def as_mask(probabilities: Tensor) -> Pixels:
-    """The likeliest class. A pass per class is many times quicker than argmax on a CPU."""
+def mask_at(probabilities: Tensor, height: int, width: int) -> Pixels:
+    """One frame's likeliest classes, at the frame's own size."""
+    if probabilities.shape[1:] != (height, width):
+        probabilities = functional.interpolate(
+            probabilities[None], (height, width), mode="bilinear"
+        )[0]
+    # A pass per class is many times quicker than argmax on a CPU.
     best = probabilities[0]
-    if not best.sum().isfinite():
-        raise FloatingPointError("The network's predictions are not finite.")
     mask = torch.zeros_like(best, dtype=torch.uint8)
     for index in range(1, len(probabilities)):
         mask = torch.maximum(mask, (probabilities[index] > best).to(torch.uint8) * index)

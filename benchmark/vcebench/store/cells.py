@@ -1,6 +1,7 @@
 """One cell's folder. `cell.json` is written last, so a cell that has one is whole."""
 
 import json
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
+from vcebench.data.masks import mask_png
+from vcebench.data.records import Pixels
 from vcebench.digests import digest
 from vcebench.errors import InputError
 from vcebench.files import write_file, write_json
@@ -17,6 +20,7 @@ from vcebench.scoring.aggregate import FRAME_COLUMNS, aggregate, as_columns
 from vcebench.sheets import csv_text, read_columns
 
 FORMAT = 1
+_CURVE_POINTS = 100
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -71,6 +75,20 @@ class CellFolder:
 
     def curve_values(self) -> dict[str, NDArray[Any]]:
         return _as_arrays(read_columns(self.curve), text=()) if self.curve.exists() else {}
+
+    def write_mask(self, frame_id: str, mask: Pixels) -> None:
+        write_file(self.mask(frame_id), mask_png(mask))
+
+    def write_curve(self, curve: dict[str, NDArray[Any]]) -> None:
+        """Each value's mean over the steps since the line before. NaN marks a step without it."""
+        steps = len(curve["loss"])
+        starts = np.arange(0, steps, math.ceil(steps / _CURVE_POINTS))
+        lines: list[dict[str, Any]] = [{"step": end} for end in [*starts[1:], steps]]
+        for name, values in curve.items():
+            for line, window in zip(lines, np.split(values, starts[1:]), strict=True):
+                if len(logged := window[~np.isnan(window)]):
+                    line[name] = float(f"{logged.mean():.6g}")
+        write_file(self.curve, csv_text(["step", *curve], lines))
 
     def reset(self, keep_checkpoint: bool) -> None:
         """Remove what an earlier attempt left, starting with its claim to be whole."""

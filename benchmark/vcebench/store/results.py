@@ -1,8 +1,8 @@
 """A run as a table with a row per cell."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
+from vcebench.files import PathLike
 from vcebench.scoring.aggregate import METRICS
 from vcebench.sheets import csv_text
 from vcebench.store.runs import Entry, Run
@@ -19,7 +19,7 @@ COLUMNS = (
 )
 
 
-def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
+def load_results(folder: PathLike) -> "pd.DataFrame":
     """The rows of a run's `results.csv`, with names and budgets as text."""
     import pandas as pd  # Slow to import, and reports do without it.
 

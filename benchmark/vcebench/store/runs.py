@@ -1,12 +1,11 @@
 """A run's `run.json`: which cells belong to the suite now, and what they are called."""
 
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vcebench.errors import InputError
-from vcebench.files import write_json
+from vcebench.files import PathLike, write_json
 from vcebench.store.cells import FORMAT, CellFolder, read_versioned
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class Run:
     entries: list[Entry]
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> "Run":
+    def open(cls, folder: PathLike) -> "Run":
         path = Path(folder) / "run.json"
         if not path.is_file():
             raise InputError(f"{folder}: holds no run.json. Give the folder that a run wrote.")

@@ -44,9 +44,11 @@ def checked(model: type[M], given: dict[Any, Any], document: Document, keys: Key
     return model.model_validate(given)
 
 
-def expanded(given: dict[Any, Any], place: str) -> list[tuple[dict[Any, Any], str]]:
+def expanded(
+    given: dict[Any, Any], place: str, private: bool = False
+) -> list[tuple[dict[Any, Any], str]]:
     try:
-        return variants(given)
+        return variants(given, private)
     except ValueError as error:
         raise InputError(f"{place}: {error}") from error
 
@@ -70,7 +72,7 @@ def read_choices(
         try:
             choices += [
                 replace(_choice(plugin, options, doc, (key, index)), label=label, variant=variant)
-                for options, variant in expanded(written, place)
+                for options, variant in expanded(written, place, private=kind is DatasetSpec)
             ]
         except InputError as error:
             problems.append(str(error))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from vcebench.errors import InputError, refuse, suggest
+from vcebench.files import PathLike
 from vcebench.registry import Registry
 from vcebench.sources import HARNESS
 from vcebench.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
@@ -54,7 +55,7 @@ class Suite:
         )
 
 
-def find_suite(suite: str | os.PathLike[str]) -> Path:
+def find_suite(suite: PathLike) -> Path:
     if (path := Path(suite).expanduser()).is_file():
         return path
     # An editable install has no copy of the suites, and reads the checkout's.
@@ -67,7 +68,7 @@ def find_suite(suite: str | os.PathLike[str]) -> Path:
     return shipped[str(suite)]
 
 
-def load_suite(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -> Suite:
+def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
     document = read_document(find_suite(suite), overrides)
     written = checked(SuiteFile, document.data, document, ())
     files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
@@ -116,7 +117,7 @@ def load_suite(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -
     )
 
 
-def _command(suite: str | os.PathLike[str], overrides: Mapping[str, object]) -> str:
+def _command(suite: PathLike, overrides: Mapping[str, object]) -> str:
     sets = [
         word
         for key, value in overrides.items()

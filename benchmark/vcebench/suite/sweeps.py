@@ -9,14 +9,25 @@ from typing import Any
 MAX_VARIANTS = 1000
 
 
-def variants(options: dict[Any, Any]) -> list[tuple[dict[Any, Any], str]]:
-    """Each combination of the swept values, with a name for it such as `width=32`."""
+def variants(options: dict[Any, Any], private: bool) -> list[tuple[dict[Any, Any], str]]:
+    """Each combination of the swept values, with a name for it such as `width=32`.
+
+    `private` text may name a patient, so it goes by its place in the sweep: `unlabelled=#2`.
+    """
     sweeps = dict(_sweeps(options, ()))
     if math.prod(map(len, sweeps.values())) > MAX_VARIANTS:
         raise ValueError(f"this sweep has over {MAX_VARIANTS:,} variants. Sweep fewer values.")
+
+    def named(keys: tuple[str, ...], value: object) -> object:
+        hidden = private and not isinstance(value, int | float | None)
+        return f"#{sweeps[keys].index(value) + 1}" if hidden else value
+
     chosen = (dict(zip(sweeps, row, strict=True)) for row in itertools.product(*sweeps.values()))
     return [
-        (_filled(options, (), values), describe({keys[-1]: v for keys, v in values.items()}))
+        (
+            _filled(options, (), values),
+            describe({keys[-1]: named(keys, v) for keys, v in values.items()}),
+        )
         for values in chosen
     ]
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from vcebench.files import write_file
 from vcebench.suite.settings import Precision
+from vcebench.training.modes import Mode
 from vcebench.training.step import Step
 
 
@@ -25,6 +26,11 @@ class Position:
     threads: int
     precision: Precision
     channels_last: bool
+
+    @classmethod
+    def at(cls, step: int, seconds: float, mode: Mode) -> "Position":
+        threads = torch.get_num_threads()
+        return cls(step, seconds, mode.device_type, threads, mode.precision, mode.channels_last)
 
 
 def as_safetensors(tensors: dict[str, Tensor], header: object = None) -> bytes:

@@ -14,7 +14,8 @@ from vcebench.training.augment import DRAWS
 from vcebench.training.sampling import BLOCK_STEPS, draw_block
 
 RESIDENT_BYTES = 2**30
-"""Larger sets stream from the cache on disk."""
+"""On a CPU; a GPU gives an eighth of its memory. Larger sets stream from the cache on disk."""
+_CHUNK = 128
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Feed:
         self._ahead: dict[int, Future[list[Tensor]]] = {}
         self._reader = ThreadPoolExecutor(1)
         count, size = sum(batch for _, batch in self._streams), data.frames.size
-        fits = len(data.frames.index) * size * size * 4 <= RESIDENT_BYTES
+        fits = len(data.frames.index) * size * size * 4 <= _room(device)
         self._resident = _resident(data.frames, device) if fits else None
         self.inputs = Inputs(
             frames=torch.zeros(count, size, size, 3, dtype=torch.uint8, device=device),
@@ -94,7 +95,18 @@ class Feed:
         return self._reader.submit(read)
 
 
+def _room(device: str) -> int:
+    on_gpu = device.startswith("cuda")
+    return torch.cuda.get_device_properties(device).total_memory // 8 if on_gpu else RESIDENT_BYTES
+
+
 @functools.lru_cache(maxsize=1)
 def _resident(frames: Frames, device: str) -> list[Tensor]:
-    rows = np.arange(len(frames.index))
-    return [torch.from_numpy(read(rows)).to(device) for read in (frames.images, frames.masks)]
+    count, size = len(frames.index), frames.size
+    images = torch.empty(count, size, size, 3, dtype=torch.uint8, device=device)
+    masks = torch.empty(count, size, size, dtype=torch.uint8, device=device)
+    for start in range(0, count, _CHUNK):
+        rows = np.arange(start, min(start + _CHUNK, count))
+        images[start : start + _CHUNK] = torch.from_numpy(frames.images(rows))
+        masks[start : start + _CHUNK] = torch.from_numpy(frames.masks(rows))
+    return [images, masks]

@@ -1,8 +1,8 @@
 """The training loop."""
 
+import gc
 import time
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import torch
 
 from vcebench.training.checkpoint import Position, load_checkpoint, read_position, save_checkpoint
 from vcebench.training.modes import Mode
-from vcebench.training.replay import CHECKED_STEPS, WARM_UP_STEPS
 from vcebench.training.trainer import Job, Trainer
 
 _SECONDS_BETWEEN_READS = 0.5
@@ -21,7 +20,10 @@ class Stopped(BaseException):
 
 
 class _ModeFailed(Exception):
-    """One of a phase's first steps raised, so a plainer mode may work."""
+    """A step that was on trial raised, so a plainer mode may work."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Supervision:
 class Trained:
     trainer: Trainer
     seconds: float
+    warm_up_seconds: float
+    """Spent compiling and capturing, and not counted in `seconds`."""
     resumed_at: int
     fallback: str = ""
     """Why a plainer mode was used than the one asked for."""
@@ -48,59 +52,50 @@ def train(job: Job, mode: Mode, supervision: Supervision) -> Trained:
         if saved.device_type == mode.device_type == "cpu":
             torch.set_num_threads(saved.threads)
             mode = replace(mode, precision=saved.precision, channels_last=saved.channels_last)
-    given_up: list[str] = []
+    asked, fallback = mode, ""
     while True:
         try:
-            trained = _train_in(job, mode, supervision)
+            return replace(_train_in(job, mode, supervision), fallback=fallback)
         except _ModeFailed as failure:
-            cause, plainer = failure.__cause__, mode.plainer()
-            if plainer is None or plainer[1] == job.train.precision:
-                raise cause or failure from None
-            mode = plainer[0]
-            given_up.append(plainer[1])
-            reason = str(failure).strip().partition("\n")[0][:200]
-        else:
-            note = f"Ran without {' or '.join(given_up)}: {reason}" if given_up else ""
-            return replace(trained, fallback=note)
+            plainer = mode.plainer(failure.error, keep_precision=job.train.precision != "auto")
+            if plainer is None:
+                raise failure.error from None
+            reason = str(failure.error).strip().partition("\n")[0][:200]
+            mode, fallback = plainer, f"Ran without {plainer.lacks(asked)}: {reason}"
+        gc.collect()  # The failed attempt's networks and graphs.
 
 
 def _train_in(job: Job, mode: Mode, supervision: Supervision) -> Trained:
     trainer = Trainer(job, mode)
-    first, earlier_seconds = 0, 0.0
+    first, seconds, warm_up_seconds = 0, 0.0, 0.0
     if supervision.checkpoint.exists():
         load_checkpoint(supervision.checkpoint, trainer.step)
         saved = read_position(supervision.checkpoint)
-        first, earlier_seconds = saved.step, saved.seconds
-    started = last_read = last_saved = time.monotonic()
-    taken: Counter[Hashable] = Counter()
-    on_trial = WARM_UP_STEPS + CHECKED_STEPS if mode.captured else 1
-    for number in range(first, job.train.steps):
-        phase = trainer.strategy.phase(number)
-        taken[phase] += 1
+        first, seconds = saved.step, saved.seconds
+    last_read = last_saved = time.monotonic()
+    for done in range(first + 1, job.train.steps + 1):
+        started = time.monotonic()
         try:
-            trainer.take_step(number)
+            trainer.take_step(done - 1)
         except Exception as error:
-            if taken[phase] > on_trial or isinstance(error, torch.OutOfMemoryError | MemoryError):
-                raise
-            raise _ModeFailed(error) from error
-        now, done, stopping = time.monotonic(), number + 1, supervision.should_stop()
+            if trainer.on_trial:
+                raise _ModeFailed(error) from error
+            raise
+        now, stopping = time.monotonic(), supervision.should_stop()
+        if trainer.on_trial and (mode.compiled or mode.captured):
+            warm_up_seconds += now - started
         saving = stopping or now - last_saved >= supervision.checkpoint_seconds
         if saving or now - last_read >= _SECONDS_BETWEEN_READS or done == job.train.steps:
             supervision.on_progress(done, _latest_loss(trainer, done))
             last_read = time.monotonic()
+        seconds += time.monotonic() - started
         if saving and done < job.train.steps:
-            arithmetic = (
-                mode.device_type,
-                torch.get_num_threads(),
-                mode.precision,
-                mode.channels_last,
-            )
-            position = Position(done, earlier_seconds + last_read - started, *arithmetic)
+            position = Position.at(done, seconds - warm_up_seconds, mode)
             save_checkpoint(supervision.checkpoint, trainer.step, position)
             last_saved = time.monotonic()
             if stopping:
                 raise Stopped
-    return Trained(trainer, earlier_seconds + last_read - started, first)
+    return Trained(trainer, seconds - warm_up_seconds, warm_up_seconds, first)
 
 
 def _latest_loss(trainer: Trainer, done: int) -> float:

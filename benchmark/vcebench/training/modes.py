@@ -8,10 +8,12 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from vcebench.suite.settings import Precision
+from vcebench.suite.settings import Precision, TrainSettings
 from vcebench.training.network import Network
 
 M = TypeVar("M", bound=nn.Module)
+# An estimate of the steps after which compiling for a GPU has paid for itself.
+_STEPS_TO_REPAY_COMPILING = 6000
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,47 @@ class Mode:
                 network.layout = layout
         return module
 
-    def plainer(self) -> tuple["Mode", str] | None:
-        """The next mode to try when this one fails, and what it gives up."""
+    def plainer(self, error: Exception, keep_precision: bool) -> "Mode | None":
+        """The next mode to try after this one has raised `error`."""
+        if isinstance(error, torch.OutOfMemoryError | MemoryError):
+            return replace(self, captured=False) if self.captured else None
+        compiler_failed = type(error).__module__.startswith(("torch._dynamo", "torch._inductor"))
+        if self.compiled and (compiler_failed or not self.captured):
+            return replace(self, compiled=False)
         if self.captured:
-            return replace(self, captured=False), "a CUDA graph"
-        if self.compiled:
-            return replace(self, compiled=False), "compilation"
+            return replace(self, captured=False)
         if self.channels_last:
-            return replace(self, channels_last=False), "channels-last memory"
-        if self.precision != "float32":
-            return replace(self, precision="float32"), self.precision
+            return replace(self, channels_last=False)
+        if self.precision != "float32" and not keep_precision:
+            return replace(self, precision="float32")
         return None
+
+    def lacks(self, other: "Mode") -> str:
+        names = {
+            "captured": "a CUDA graph",
+            "compiled": "compilation",
+            "channels_last": "channels-last memory",
+            "precision": other.precision,
+        }
+        return " or ".join(
+            name for key, name in names.items() if vars(self)[key] != vars(other)[key]
+        )
+
+
+def fastest_mode(
+    device: str, train: TrainSettings, undeclared: list[str], shared_steps: int
+) -> tuple[Mode, str]:
+    """The mode to try first, and why it has no graph. `undeclared` plugins are not capturable."""
+    on_gpu = device.startswith("cuda")
+    worth_compiling = on_gpu and shared_steps >= _STEPS_TO_REPAY_COMPILING
+    mode = Mode(
+        device,
+        best_precision(device) if train.precision == "auto" else train.precision,
+        compiled=worth_compiling if train.compile == "auto" else train.compile,
+        captured=on_gpu and train.capture and not undeclared,
+    )
+    why = f"Ran without a CUDA graph: capturable=True is not set on {' or '.join(undeclared)}."
+    return mode, why if on_gpu and train.capture and undeclared else ""
 
 
 def best_precision(device: str) -> Precision:

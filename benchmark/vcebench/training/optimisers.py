@@ -9,13 +9,14 @@ from vcebench.training.network import Network
 from vcebench.training.strategy import Strategy
 
 _ADAMW_DECAY = 0.01
+_SGD_KEYS = ["lr", "momentum", "weight_decay"]
+_ADAMW_KEYS = ["adamw_lr", "pretrained_lr"]
 
 
 def suite_optimiser(strategy: Strategy, recipe: Recipe) -> Optimizer:
-    networks = [module for module in strategy.modules() if isinstance(module, Network)]
-    pretrained = {weight for network in networks for weight in network.pretrained_parameters()}
+    pretrained = _pretrained(strategy)
     weights = [weight for weight in strategy.parameters() if weight.requires_grad]
-    if recipe.optimiser == "sgd" or (recipe.optimiser == "auto" and not pretrained):
+    if _uses_sgd(strategy, recipe):
         sgd = SGD(weights, recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay, fused=True)
         # Fused SGD leaves its momentum uninitialised if float16 overflows in the first step, and
         # cannot start a weight's momentum late.
@@ -27,6 +28,26 @@ def suite_optimiser(strategy: Strategy, recipe: Recipe) -> Optimizer:
         {"params": [w for w in weights if w in pretrained], "lr": recipe.pretrained_lr},
     ]
     return AdamW([g for g in groups if g["params"]], weight_decay=_ADAMW_DECAY, fused=True)
+
+
+def unread_settings(strategy: Strategy, recipe: Recipe) -> tuple[list[str], str]:
+    """The settings that were changed but that this strategy's optimiser ignores, and why."""
+    if strategy.optimiser():
+        keys, reason = [*_SGD_KEYS, *_ADAMW_KEYS], "the strategy brings its own optimiser."
+    elif _uses_sgd(strategy, recipe):
+        keys, reason = _ADAMW_KEYS, "it trains with SGD, whose rate is train.lr."
+    else:
+        keys, reason = _SGD_KEYS, "it trains with AdamW, whose rate is train.adamw_lr."
+    return [key for key in keys if getattr(recipe, key) != getattr(Recipe(), key)], reason
+
+
+def _uses_sgd(strategy: Strategy, recipe: Recipe) -> bool:
+    return recipe.optimiser == "sgd" or (recipe.optimiser == "auto" and not _pretrained(strategy))
+
+
+def _pretrained(strategy: Strategy) -> set[Tensor]:
+    networks = [module for module in strategy.modules() if isinstance(module, Network)]
+    return {weight for network in networks for weight in network.pretrained_parameters()}
 
 
 class LearningRates:

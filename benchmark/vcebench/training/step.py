@@ -1,6 +1,7 @@
 """One training step. It reads fixed buffers, and reads nothing back from the device."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +19,9 @@ class Step:
         self, strategy: Strategy, inputs: Inputs, train: TrainSettings, mode: Mode
     ) -> None:
         self.strategy, self.inputs, self.train, self.mode = strategy, inputs, train, mode
-        self.optimiser = strategy.optimiser() or suite_optimiser(strategy, train)
+        own = strategy.optimiser()
+        self.optimiser = own or suite_optimiser(strategy, train)
+        self.has_own_optimiser = own is not None
         self.rates = LearningRates(self.optimiser, mode.device)
         self.scaler = torch.amp.GradScaler(mode.device_type, enabled=mode.precision == "float16")
         self.curve: dict[str, Tensor] = {}
@@ -41,12 +44,32 @@ class Step:
                     self.curve[name] = self.inputs.step.new_full((self.train.steps,), torch.nan)
                 self.curve[name].index_copy_(0, position, value.float().reshape(1))
 
-    def state(self) -> list[Tensor]:
-        """Every tensor that a step changes and a later step reads."""
-        kept = [value for state in self.optimiser.state.values() for value in state.values()]
-        kept += [getattr(self.scaler, name, None) for name in ("_scale", "_growth_tracker")]
-        kept += [*self.strategy.parameters(), *self.strategy.buffers()]
-        return [value.detach() for value in kept if isinstance(value, Tensor)]
+    def state(self) -> dict[str, list[Tensor]]:
+        """Every tensor that a step changes, by kind, since the kinds differ in scale."""
+        weights, buffers = list(self.strategy.parameters()), list(self.strategy.buffers())
+        kept = [
+            v
+            for state in self.optimiser.state.values()
+            for v in state.values()
+            if torch.is_tensor(v)
+        ]
+        kinds: dict[str, list[Any]] = {
+            "weights": [weight for weight in weights if weight.requires_grad],
+            "averaged weights": [weight for weight in weights if not weight.requires_grad],
+            "buffers": [buffer for buffer in buffers if buffer.is_floating_point()],
+            "counters": [buffer for buffer in buffers if not buffer.is_floating_point()],
+            "momentum": [value for value in kept if value.dim()],
+            "optimiser counters": [value for value in kept if not value.dim()],
+            "learning rates": [group["lr"] for group in self.optimiser.param_groups],
+            "loss scale": [
+                getattr(self.scaler, name, None) for name in ("_scale", "_growth_tracker")
+            ],
+            "logged values": list(self.curve.values()),
+        }
+        tensors = {
+            kind: [v.detach() for v in found if torch.is_tensor(v)] for kind, found in kinds.items()
+        }
+        return {kind: found for kind, found in tensors.items() if found}
 
 
 def forward(

@@ -1,14 +1,15 @@
 """A strategy, its frames and its step, put together for one seed."""
 
 import itertools
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.feed import Feed, TrainingFrames
 from vcebench.training.modes import Mode
 from vcebench.training.network import Network
-from vcebench.training.replay import CudaGraphs, Replayer
+from vcebench.training.replay import TRIAL_STEPS, CudaGraphs, Replayer
 from vcebench.training.seeding import reseed
 from vcebench.training.step import Step
 from vcebench.training.strategy import Setup, Strategy
@@ -46,6 +47,9 @@ class Trainer:
         self.feed = Feed(job.data, job.train, streams, job.seed, mode.device)
         self.step = Step(self.strategy, self.feed.inputs, job.train, mode)
         self.replayer = Replayer(self.step, CudaGraphs()) if mode.captured else None
+        self.on_trial = True
+        """Whether the latest step was among its phase's first, where a mode shows if it works."""
+        self._visits: Counter[Hashable] = Counter()
 
     def take_step(self, number: int) -> None:
         def reseed_step() -> None:
@@ -54,7 +58,9 @@ class Trainer:
         self.feed.fill(number)
         reseed_step()
         phase = self.strategy.phase(number)
+        self._visits[phase] += 1
+        self.on_trial = self._visits[phase] <= (TRIAL_STEPS if self.replayer else 1)
         if self.replayer:
-            self.replayer(phase, reseed_step)
+            self.replayer(phase, self._visits[phase], reseed_step)
         else:
             self.step(phase)

@@ -92,13 +92,13 @@ class Reader:
         mask_values: Any = None,
         caveats: Sequence[str] = (),
     ) -> vcebench.Dataset:
-        fixed = any(record.split for record in records)
-        for record in self._frames_in(self.negatives, "negatives"):
+        fixed, known = any(r.split for r in records), {r.group for r in records}
+        for record in self._frames_in(self.negatives, "negatives", known):
             split = record.split or ("train" if fixed else None)
             records.append(replace(record, mask=vcebench.NO_FOREGROUND, split=split))
         labelled = [record for record in records if record.mask is not None]
         pool = [record for record in records if record.mask is None]
-        pool += self._frames_in(self.unlabelled, "unlabelled")
+        pool += self._frames_in(self.unlabelled, "unlabelled", known)
         return vcebench.Dataset(
             labelled + [pool[index] for index in _evenly(len(pool), self.pool)],
             classes=classes,
@@ -110,7 +110,9 @@ class Reader:
     def _match(self, name: str) -> re.Match[str] | None:
         return re.search(self.group, name.rpartition("/")[2]) or re.search(self.group, name)
 
-    def _frames_in(self, source: Path | None, role: str) -> list[vcebench.Record]:
+    def _frames_in(
+        self, source: Path | None, role: str, known: set[str | None]
+    ) -> list[vcebench.Record]:
         """The frames of a video, or of a folder of images and videos."""
         if source is None:
             return []
@@ -126,7 +128,7 @@ class Reader:
                 records += self._video(file, name) if is_video else [self.record(name, file)]
             except vcebench.InputError as error:
                 self.problems.append(str(error))
-        return [replace(record, id=f"{role}/{record.id}") for record in records]
+        return [replace(r, id=f"{role}/{r.id}", group=_named_group(r, known)) for r in records]
 
     def _video(self, file: Path, name: str) -> Iterator[vcebench.Record]:
         video = vcebench.Video(file)
@@ -137,6 +139,20 @@ class Reader:
         for index in range(video.count()):
             pixels = vcebench.Lazy(functools.partial(video.frame, index), file)
             yield self.record(f"{name}_{index:06}", pixels, group=group or file.stem.casefold())
+
+
+def _named_group(record: vcebench.Record, known: set[str | None]) -> str | None:
+    """Wherever it lies, `P6_extra.png` belongs with the labelled frames of the group `p6`."""
+    if record.group and record.group in known:
+        return record.group
+    name = record.id.casefold()
+    starts = [match.end() for match in re.finditer(r"^|[\W_]", name)]
+    ends = [match.start() for match in re.finditer(r"[\W_]|$", name)]
+    # A bare number counts only at the start, since elsewhere it may be a frame's number.
+    parts = (
+        name[a:b] for a in starts for b in ends if a < b and (a == 0 or not name[a:b].isdecimal())
+    )
+    return max((part for part in parts if part in known), key=len, default=record.group)
 
 
 def _has_frames(path: Path) -> bool:

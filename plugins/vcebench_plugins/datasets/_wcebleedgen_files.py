@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 import vcebench
@@ -53,7 +52,7 @@ def _kind_folders(root: Path, kind: str) -> list[Path]:
 
 
 def _locate() -> Path:
-    cache = Path(os.environ.get("VCEBENCH_CACHE") or platformdirs.user_cache_dir("vcebench"))
+    cache = vcebench.cache_folder()
     home = Path(os.environ.get("VCEBENCH_DATA") or cache).expanduser().resolve()
     if (home / NAME).is_dir():
         return home / NAME

@@ -33,6 +33,7 @@ def clip(
     depth = depth - np.quantile(depth, rng.uniform(0.72, 0.88))
     opacity = rng.uniform(0.35, 0.9) * np.clip(0.5 + 3 * depth, 0, 1)[..., None]
     wall += opacity * (BLOOD + rng.normal(0, 0.04, 3) - wall)
+    wall *= rng.uniform(0.75, 1.2, 3)  # Each camera has its own colour cast.
     y, x = np.mgrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
     lens = x**2 + y**2 < 1.15
     start, end = rng.integers(0, size, (2, 2))
@@ -45,7 +46,7 @@ def clip(
 
 
 def synthetic(
-    clips: Annotated[int, Field(ge=2, le=10_000)] = 60,
+    clips: Annotated[int, Field(ge=2, le=10_000)] = 80,
     frames: Annotated[int, Field(ge=1, le=10_000)] = 6,
     size: Annotated[int, Field(ge=16, le=1024)] = 64,
     seed: Annotated[int, Field(ge=0)] = 0,
