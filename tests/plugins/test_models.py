@@ -13,7 +13,7 @@ from vcebench_plugins.models.unet import SCSE, scse_unet, unet
 
 @pytest.mark.parametrize(
     ("build", "classes", "millions"),
-    # E-Net's paper gives the first two, in its Table 3. SSL4MIS's U-Net has 1.81 million.
+    # The sizes usually quoted from the models' papers, and that of SSL4MIS's U-Net.
     [(ENet, 19, 0.37), (SegNet, 19, 29.46), (linknet, 19, 11.5), (unet, 2, 1.81)],
 )
 def test_models_have_their_published_sizes(build, classes, millions):

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 
+from vcebench.files import cache_folder
 from vcebench.running.protocol import Outcome, Progress, Slot, Train, Vet, Workplace
 from vcebench.running.worker import STOP
 
@@ -51,7 +52,11 @@ class Worker:
                 [sys.executable, "-P", "-X", "faulthandler", "-m", "vcebench.running.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | threads,
+                env={
+                    "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
+                    **os.environ,
+                    **threads,
+                },
             )
             self._send(pickle.dumps(sys.path))
             self._send(pickle.dumps((self.workplace, self.slot)))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vcebench
-from vcebench_plugins.datasets._reader import IMAGE_FOLDERS
+from vcebench_plugins.datasets._reader import IMAGE_FOLDERS, plain
 
 MAX_JSON_BYTES = 500 * 2**20
 _BACKGROUND = ("_background_", "background", "__ignore__")
@@ -57,12 +57,14 @@ def checked_points(points: Any, width: int, height: int) -> NDArray[np.float64]:
     """N x 2. Drawing takes time and memory by the distance, so far points are refused."""
     found = np.asarray(points, np.float64).reshape(-1, 2)
     if not (abs(found) <= _FURTHEST * max(width, height)).all():
-        raise ValueError("a shape has a point far outside the image.")
+        raise ValueError("a shape has a point that is no number, or far outside the image.")
     return found
 
 
 def label_key(label: object) -> str:
-    return str(label).strip().casefold()
+    if label is None or not plain(label):
+        raise ValueError("a label or a group is blank. Fill it in.")
+    return plain(label)
 
 
 def class_indices(

@@ -30,7 +30,10 @@ def draw_shapes(
     canvas = Image.new("L", (width, height))
     draw = ImageDraw.Draw(canvas)
     for shape in shapes:
-        kind, index = shape.get("shape_type") or "polygon", indices[label_key(shape["label"])]
+        kind, index = (
+            label_key(shape.get("shape_type") or "polygon"),
+            indices[label_key(shape["label"])],
+        )
         points = checked_points(shape["points"], width, height)
         if kind not in _FEWEST_POINTS:
             raise ValueError(f"'{kind}' is not one of LabelMe's shapes.")

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -31,6 +32,12 @@ def _valid_rule(rule: str) -> str:
 
 GroupRule = Annotated[str, AfterValidator(_valid_rule)]
 Classes = Annotated[dict[str, Any] | None, AfterValidator(vcebench.parse_classes)]
+
+
+def plain(text: object) -> str:
+    """The form in which names are compared: `P1`, `p1` and a pasted `p1` are one patient."""
+    spaced = " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+    return "".join(filter(str.isprintable, spaced))
 
 
 def split_named(word: str) -> Split | None:
@@ -74,14 +81,13 @@ class Reader:
         return vcebench.Record(name, image, mask, group or self.group_of(name), split_in(name))
 
     def group_of(self, name: str) -> str | None:
-        """In lower case, since P1 and p1 are one patient."""
-        path = PurePosixPath(name.casefold())
+        path = PurePosixPath(plain(name))
         if self.group in ("subfolder", "none"):
-            plain = (part for part in path.parent.parts if not split_named(part))
-            folders = [part for part in plain if not re.fullmatch(IMAGE_FOLDERS, part)]
+            parts = (part for part in path.parent.parts if not split_named(part))
+            folders = [part for part in parts if not re.fullmatch(IMAGE_FOLDERS, part)]
             return folders[0] if folders and self.group == "subfolder" else None
         if match := self._match(name):
-            return (match[1 if match.lastindex else 0] or "").casefold()
+            return plain(match[1 if match.lastindex else 0] or "")
         self.problems.append(f"The name '{name}' does not match the group pattern '{self.group}'.")
         return None
 
@@ -138,14 +144,14 @@ class Reader:
         group = self.group_of(named) if not by_pattern or self._match(named) else None
         for index in range(video.count()):
             pixels = vcebench.Lazy(functools.partial(video.frame, index), file)
-            yield self.record(f"{name}_{index:06}", pixels, group=group or file.stem.casefold())
+            yield self.record(f"{name}_{index:06}", pixels, group=group or plain(file.stem))
 
 
 def _named_group(record: vcebench.Record, known: set[str | None]) -> str | None:
     """Wherever it lies, `P6_extra.png` belongs with the labelled frames of the group `p6`."""
     if record.group and record.group in known:
         return record.group
-    name = record.id.casefold()
+    name = plain(record.id)
     starts = [match.end() for match in re.finditer(r"^|[\W_]", name)]
     ends = [match.start() for match in re.finditer(r"[\W_]|$", name)]
     # A bare number counts only at the start, since elsewhere it may be a frame's number.

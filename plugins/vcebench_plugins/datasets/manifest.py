@@ -9,7 +9,14 @@ from typing import Any
 from pydantic import NonNegativeInt
 
 import vcebench
-from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader, name_within, split_named
+from vcebench_plugins.datasets._reader import (
+    Classes,
+    GroupRule,
+    Reader,
+    name_within,
+    plain,
+    split_named,
+)
 from vcebench_plugins.datasets._spreadsheet import column_key, read_rows
 
 _FILE = ("", "s", "path", "file", "filename", "name")
@@ -87,7 +94,7 @@ def _record(
     if problems:
         return None
     name = name_within(image, base)
-    record = reader.record(name, image, mask, row.get("group", "").casefold())
+    record = reader.record(name, image, mask, plain(row.get("group", "")))
     return replace(
         record, id=row.get("id") or name, split=split if "split" in row else record.split
     )
