@@ -29,7 +29,7 @@ def cells(finished_run):
 
 
 def test_a_copied_cell_reproduces_its_stored_scores(cells, tmp_path):
-    cell = shutil.copytree(cells[2], tmp_path / "copy")
+    cell = shutil.copytree(cells[1], tmp_path / "copy")
     for name in json.loads((cell / "ids.json").read_text())["test"]:
         save(tmp_path / f"frames/{name}.png", FRAMES[name].image)
         save(tmp_path / f"truth/{name}.png", FRAMES[name].mask)

@@ -39,7 +39,7 @@ _SPEED_CHECKS = {
     "fast path, compiles as one graph": conformance.one_graph,
 }
 _REPLAY = "fast path, replays as a CUDA graph would"
-_MODEL_TRAINING = TrainSettings(steps=6, size=64, labelled_batch=2)
+_MODEL_TRAINING = TrainSettings(steps=6, size=32, labelled_batch=2)
 _STRATEGY_TRAINING = TrainSettings(steps=32, size=16, labelled_batch=4, unlabelled_batch=4)
 
 
