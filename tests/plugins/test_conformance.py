@@ -59,6 +59,7 @@ def test_strategies_make_no_tensor_on_the_wrong_device(tmp_path, name):
         ("x = x[..., : x.shape[2] // 2 * 2, :]", "odd sizes", "failed"),
         ("return nn.functional.conv2d(x, self.weight)", "gradients", "failed"),
         ("self.calls += 1; x = x + self.calls", "save and load", "failed"),
+        ("return super().forward(x).softmax(1)", "logits", "failed"),
         ("x = x + os.urandom(1)[0]", "determinism", "failed"),
         ("x = x.view(len(x), -1).view_as(x)", "fast path, bfloat16", "slow"),
         ("x = x * 2 if x.sum() > 0 else x", "fast path, compiles", "slow"),

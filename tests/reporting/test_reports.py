@@ -120,6 +120,7 @@ def test_the_terminal_fits_80_columns(tmp_path):
         fake_run(tmp_path, ROWS | {("scse-unet", "mean-teacher", "50"): dice(0.5)})
     )
     assert max(map(len, text.splitlines())) <= 80
+    assert re.search(r"Too\s+narrow\s+here\s+for\s.*Missed", text, re.S)
     assert re.search(r"50 +scse-unet +mean-teacher +0\.\d{3} ± 0\.\d{3}", text)
 
 

@@ -52,7 +52,7 @@ def test_a_cell_gives_the_same_weights_whatever_ran_before_or_beside_it(tmp_path
     }
     together = vcebench.run(write_suite(tmp_path, **keys), tmp_path / "a", workers=2)
     alone = vcebench.run(
-        write_suite(tmp_path, **keys | {"strategies": "mean-teacher", "seeds": 1}), tmp_path / "b"
+        write_suite(tmp_path, **keys | {"strategies": "mean-teacher", "seeds": [1]}), tmp_path / "b"
     )
     assert weights(tmp_path / "a", together)[3:] == weights(tmp_path / "b", alone)
     assert len(set(weights(tmp_path / "a", together))) == 4

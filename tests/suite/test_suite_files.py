@@ -40,6 +40,7 @@ def load(tmp_path, text, **overrides):
         ("{size: 16}", "{lr: .nan}", "s.yaml:4: 'lr' cannot be nan"),
         ("{size: 16}", "{lr: {sweep: 3}}", "s.yaml:4: write the sweep"),
         ("train:", "budgets: [0.5]\ntrain:", "s.yaml:4: 'budgets' cannot be 0.5.*10%"),
+        ("train:", "seeds: 3\ntrain:", r"s.yaml:4: .*\[0, 1, 2\] for three runs"),
         ("train:", "seeds: [1, 1]\ntrain:", "repeated value"),
         ("train:", "exclude: [{model: enet}]\ntrain:", "s.yaml:4: no model is called 'enet'"),
         ("train:", "plugins: [gone.py]\ntrain:", "s.yaml:4: There is no plugin file"),
@@ -66,10 +67,11 @@ def test_aliases_and_nesting_are_limited(tmp_path, text):
 
 
 def test_all_mistakes_are_reported_at_once(tmp_path):
-    with pytest.raises(vcebench.InputError, match=r"(?s)unte.*supervsed.*stepz"):
+    with pytest.raises(vcebench.InputError, match=r"(?s)budgets.*unte.*supervsed.*stepz"):
         load(
             tmp_path,
-            GOOD.replace("unet", "unte").replace("vised", "vsed").replace("{size", "{stepz"),
+            "budgets: [0]\n"
+            + GOOD.replace("unet", "unte").replace("vised", "vsed").replace("{size", "{stepz"),
         )
 
 
@@ -80,7 +82,7 @@ def test_windows_files_read_the_same(tmp_path, encoding):
 
 def test_values_as_people_type_them(tmp_path):
     text = GOOD.replace("[unet]", "{name: unet, label: 1.10}").replace("{size: 16}", "{lr: 1e-3}")
-    suite = load(tmp_path, text + "seeds: 4\nbudgets: [10 %, 2 Groups, ALL, '7']")
+    suite = load(tmp_path, text + "seeds: [4]\nbudgets: [10 %, 2 Groups, ALL, '7']")
     assert (suite.models[0].label, suite.trains[0][0].lr, suite.seeds) == ("1.10", 0.001, [4])
     assert suite.budgets == [
         Budget(10, "%"),

@@ -28,8 +28,18 @@ def shapes(job: Job) -> None:
     job.build_network()(torch.rand(2, 3, 64, 64))
 
 
+def logits(job: Job) -> None:
+    output = job.build_network().eval()(torch.rand(2, 3, 64, 64))
+    if torch.allclose(output.sum(dim=1), torch.tensor(1.0), atol=1e-4):
+        raise AssertionError("its outputs sum to 1: remove the final softmax")
+
+
 def odd_sizes(job: Job) -> None:
-    job.build_network().eval()(torch.rand(1, 3, 45, 71))
+    try:
+        job.build_network().eval()(torch.rand(1, 3, 45, 71))
+    except RuntimeError as error:
+        fix = "if its sides must divide by some number, set ModelSpec(multiple=...)"
+        raise AssertionError(f"it fails on 45 x 71; {fix}. {error}") from error
 
 
 def gradients(job: Job) -> None:

@@ -1,11 +1,13 @@
 """`data check`: everything that `run` would find in a dataset, with counts and a picture."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
@@ -30,8 +32,11 @@ class DataReport:
     foreground_share: float
     groups: int
     """Independent ones: groups that share a near-duplicate count once."""
+    largest_groups: dict[str, int]
     classes: list[str]
     splits: list[dict[str, dict[str, int]]]
+    unsplittable: str
+    """Why `run` could not split these frames, though they may be sound."""
     fingerprint: str
     notes: list[str]
     problems: list[str]
@@ -63,13 +68,25 @@ def check_data(
         foreground_pixels=foreground,
         foreground_share=float(foreground / max(pixels, 1)),
         groups=len(set(data.groups)),
+        largest_groups=dict(Counter(data.groups).most_common(5)),
+        unsplittable=data.unsplittable,
         classes=list(data.dataset.classes),
         splits=data.counts(),
         fingerprint=data.labelled_fingerprint,
-        notes=[*data.dataset.caveats, *filter(None, [data.unsplittable])],
+        notes=[*data.dataset.caveats, *_nearly_full(masked)],
         problems=list(data.dataset.problems),
         sheet=str(sheet) if sheet and len(masked) else None,
     )
+
+
+def _nearly_full(masked: pd.DataFrame) -> list[str]:
+    full = masked["id"][masked["foreground"] > 0.95 * masked["height"] * masked["width"]]
+    if full.empty:
+        return []
+    return [
+        f"Masks that cover over 95% of the frame: {len(full)}, such as '{full.iloc[0]}'. "
+        "Are they inverted?"
+    ]
 
 
 def _entry(registry: Registry, source: PathLike, reader: object) -> dict[str, str]:

@@ -22,6 +22,7 @@ from vcebench.training.building import build_network, build_strategy
 Status = Literal["passed", "failed", "slow", "absent"]
 _MODEL_CHECKS = {
     "shapes": conformance.shapes,
+    "logits": conformance.logits,
     "odd sizes": conformance.odd_sizes,
     "gradients": conformance.gradients,
     "encode and decode": conformance.features,

@@ -34,12 +34,17 @@ def check(
         lines = [
             f"Read as '{found.reader}': {counted(found.frames, 'frame')}, {found.labelled} with "
             f"masks ({found.negative} empty), in {counted(found.groups, 'group')}.",
+            f"Largest groups: {', '.join(f'{n} ({c})' for n, c in found.largest_groups.items())}.",
             f"Classes: {', '.join(found.classes)}. Foreground: {found.foreground_share:.1%}.",
             *(f"Split: {describe_split(fold)}." for fold in found.splits),
             *(f"Note: {note}" for note in found.notes),
             *([f"Contact sheet: {found.sheet}"] if found.sheet else []),
-            f"{counted(len(found.problems), 'problem')}:" if found.problems else "No problems.",
+            f"{counted(len(found.problems), 'problem')}:"
+            if found.problems
+            else "No problems in the files.",
             *(f"  {problem}" for problem in found.problems),
         ]
+        if found.unsplittable:
+            lines.append(f"`run` cannot use this data yet. {found.unsplittable}")
         print(printable("\n".join(lines)))
     raise typer.Exit(int(bool(found.problems)))

@@ -33,7 +33,7 @@ def predict(
     plugins: PluginFiles = None,
 ) -> None:
     """Segment images, or make a video's bleeding timeline."""
-    from vcebench.messages import say
+    from vcebench.messages import counted, say
     from vcebench.training.modes import tune_process
 
     *cells, source = paths
@@ -46,7 +46,10 @@ def predict(
     )
     for problem in done.problems:
         say(problem, style="red")
-    print(f"{done.frames} frames: {out}")
+    if done.events is None:
+        print(f"{counted(done.frames, 'mask')} in {out / 'masks'}")
+    else:
+        print(f"{counted(done.events, 'event')} in {done.frames} frames. See {out / 'events.csv'}")
     raise typer.Exit(int(bool(done.problems)))
 
 

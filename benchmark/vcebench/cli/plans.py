@@ -10,7 +10,7 @@ from vcebench.messages import counted, printable
 def print_plan(plan: pd.DataFrame) -> None:
     for dataset, folds in plan.attrs["splits"].items():
         for number, sides in enumerate(folds):
-            fold = f", fold {number}" * (len(folds) > 1)
+            fold = f", fold {number}" if len(folds) > 1 else ""
             print(printable(f"{dataset}{fold}: {describe_split(sides)}"))
     columns = [name for name in plan if name != "cell" and (name != "variant" or plan[name].any())]
     print(printable(f"\n{plan[columns].to_string(index=False)}\n"))

@@ -64,10 +64,11 @@ def _deal(index: pd.DataFrame, groups: Names, shares: Sequence[float]) -> Rows:
     labelled = index["labelled"].to_numpy()
     facts = index["foreground"][labelled].groupby(groups[labelled]).agg(["size", "any"])
     if facts["any"].sum() < len(shares):
+        names = ", ".join(f"'{name}'" for name in facts.index[facts["any"]])
         raise InputError(
-            f"{len(shares)} parts need as many independent groups with foreground, and there are "
-            f"{facts['any'].sum()}. Frames that share a group or look alike stay together. Add "
-            "frames from other videos, or raise 'near_duplicate:' if unrelated frames were joined."
+            f"Splitting needs {len(shares)} independent groups with foreground, and found only "
+            f"{names}. Frames that share a group or look alike stay together. Set 'group:' if "
+            "these are not your patients, or raise 'near_duplicate:' if unrelated frames joined."
         )
     part_of: dict[str, int] = {}
     for has_foreground, kind in facts.groupby("any"):

@@ -30,6 +30,8 @@ _MARKER = ".vcebench-predictions"
 @dataclass(frozen=True)
 class Prediction:
     frames: int
+    events: int | None
+    """None for images."""
     problems: list[str]
     """Images that could not be read, or where a video broke off."""
 
@@ -55,7 +57,7 @@ def predict(
 
 
 def _predict_images(model: Predictor, source: Path, out: Path, overlays: bool) -> Prediction:
-    targets = [out / "masks", *[out / "overlays"] * overlays]
+    targets = [out / "masks", out / "overlays"] if overlays else [out / "masks"]
     names = _output_names(source, out, targets)
     problems: list[str] = []
 
@@ -73,7 +75,7 @@ def _predict_images(model: Predictor, source: Path, out: Path, overlays: bool) -
             picture = io.BytesIO()
             Image.fromarray(outlined(frame, mask)).save(picture, "PNG", compress_level=1)
             write_file(out / "overlays" / name, picture.getvalue())
-    return Prediction(len(names) - len(problems), problems)
+    return Prediction(len(names) - len(problems), None, problems)
 
 
 def _output_names(source: Path, out: Path, targets: list[Path]) -> dict[Path, Path]:
@@ -109,7 +111,8 @@ def _predict_video(model: Predictor, video: Video, out: Path, finder: EventFinde
         except InputError as error:
             problems.append(str(error))
 
-    return Prediction(write_timeline(model, _shown(until_it_breaks(), None), out, finder), problems)
+    count = write_timeline(model, _shown(until_it_breaks(), None), out, finder)
+    return Prediction(count, len(finder.events), problems)
 
 
 def _shown(items: Iterable[T], total: int | None) -> Iterable[T]:

@@ -84,6 +84,8 @@ def load_model(
 
 
 def _load(folder: CellFolder, registry: Registry, device: str) -> Predictor:
+    if not folder.path.is_dir():
+        raise InputError(f"{folder.path}: there is no such folder.")
     record = folder.record()
     if record["status"] != "ok" or not folder.weights.is_file():
         raise InputError(

@@ -95,7 +95,10 @@ def _draw(times: np.ndarray, shares: np.ndarray, finder: EventFinder, figure: "F
     starts = np.arange(0, len(times), 1 + len(times) // _PLOT_POINTS)
     highest = 100 * np.maximum.reduceat(shares, starts)
     axes.fill_between(times[starts], highest, step="mid", color=COLOURS[0], linewidth=0.5)
-    axes.axhline(100 * finder.min_share, color="#555555", linestyle="--", linewidth=0.8)
+    axes.axhline(
+        100 * finder.min_share, color="#555555", linestyle="--", linewidth=0.8, label="threshold"
+    )
+    figure.legend(loc="outside upper right")
     for number in finder.pictures:
         peak = finder.events[number].peak
         place = peak.time, 100 * peak.foreground_share

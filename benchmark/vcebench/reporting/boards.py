@@ -30,7 +30,8 @@ class Board:
     def title(self) -> str:
         names = " + ".join(dict.fromkeys(row.entry.dataset for row in self.rows))
         split = "validation" if self.basis.split[1] == "val" else "test"
-        return f"{names}{' (synthetic data)' * self.facts.synthetic}, {split} split"
+        mark = " (synthetic data)" if self.facts.synthetic else ""
+        return f"{names}{mark}, {split} split"
 
     @property
     def ranked(self) -> list[Row]:

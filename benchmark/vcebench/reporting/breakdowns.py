@@ -22,7 +22,7 @@ def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
     names, shares, _ = board.ranked[0].by_group
     largest = np.argsort(-shares, kind="stable")[:_MOST_GROUPS]
     groups = {names[i]: names[i] if show_ids else f"G{rank}" for rank, i in enumerate(largest, 1)}
-    note = f"The {len(groups)} largest of {len(names)} groups. " * (len(groups) < len(names))
+    note = f"The {len(groups)} largest of {len(names)} groups. " if len(groups) < len(names) else ""
     yield _table("Dice by group", board, groups, lambda scores: scores["group"], note)
     sizes = dict(enumerate(_SIZE_NAMES))
     note = "Size is the lesion's share of its frame. "

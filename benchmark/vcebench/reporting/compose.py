@@ -1,17 +1,20 @@
 """Putting boards, tables and figures together as one document."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vcebench.errors import InputError, suggest
-from vcebench.reporting import tables
 from vcebench.reporting.boards import Board, gather_boards
 from vcebench.reporting.breakdowns import breakdowns
 from vcebench.reporting.comparisons import Verdicts, judge
 from vcebench.reporting.document import Document, Picture, Section, Table
 from vcebench.reporting.examples import example_picture
-from vcebench.reporting.methods import lead, methods_paragraph, settings_notes
+from vcebench.reporting.methods import lead, methods_paragraph, notes
 from vcebench.reporting.plots import curve_pictures, score_picture
+from vcebench.reporting.summaries import cost_table, efficiency_table
+from vcebench.reporting.tables import scores_table
+from vcebench.reporting.uncertainty import differences_table
 from vcebench.store.runs import Run
 
 _BASELINE_AXES = ("model", "strategy", "budget")
@@ -39,33 +42,31 @@ def judged_boards(runs: Sequence[Run], baseline: Mapping[str, str]) -> list[tupl
 def compose(runs: Sequence[Run], contents: Contents) -> Document:
     judged = judged_boards(runs, contents.baseline)
     boards = [board for board, _ in judged]
+    overridden = all(re.search(r"--set '?train\.(steps|size)=", run.command) for run in runs)
+    leads = [lead(board, overridden) + _why_apart(board, boards) for board in boards]
     return Document(
         title=" + ".join(dict.fromkeys(run.name for run in runs)),
         commands=list(dict.fromkeys(run.command for run in runs)),
-        sections=[_section(board, verdicts, boards, contents) for board, verdicts in judged],
+        sections=[
+            Section(board.title, text, _blocks(board, verdicts, contents), notes(board))
+            for (board, verdicts), text in zip(judged, leads, strict=True)
+        ],
         methods=methods_paragraph(boards),
     )
 
 
-def _section(board: Board, verdicts: Verdicts, boards: list[Board], contents: Contents) -> Section:
-    blocks: list[Table | Picture] = [tables.scores_table(board, verdicts)]
+def _blocks(board: Board, verdicts: Verdicts, contents: Contents) -> list[Table | Picture]:
+    blocks: list[Table | Picture] = [scores_table(board, verdicts)]
     if board.ranked:
         blocks.append(score_picture(board, verdicts))
         if verdicts.gains or any(len(row.by_seed) > 1 for row in board.ranked):
-            blocks.append(tables.differences_table(board, verdicts))
-        blocks += [t for t in (tables.efficiency_table(board), tables.cost_table(board)) if t.rows]
+            blocks.append(differences_table(board, verdicts))
+        blocks += [t for t in (efficiency_table(board), cost_table(board)) if t.rows]
         if contents.details:
             blocks += [*curve_pictures(board), *breakdowns(board, contents.ids)]
         if contents.overlays:
             blocks.append(example_picture(board, contents.ids))
-    facts = board.facts
-    notes = ["The data is synthetic: these scores say nothing about real frames."] * facts.synthetic
-    notes += [*facts.caveats, *settings_notes(board)]
-    notes += [
-        f"Data fingerprint {facts.fingerprint}."
-        + f" Licence: {facts.licence}" * bool(facts.licence)
-    ]
-    return Section(board.title, lead(board) + _why_apart(board, boards), blocks, notes)
+    return blocks
 
 
 def _why_apart(board: Board, boards: list[Board]) -> str:

@@ -51,8 +51,10 @@ def as_latex(document: Document, save: SavePicture) -> str:
             elif name := save(block, "pdf"):
                 picture = rf"\includegraphics[width=0.9\linewidth]{{{name}}}"
                 parts.append(_float("figure", picture, _caption(f"{title} {block.caption}")))
-        parts += [r"\clearpage"] * (len(document.sections) > 2)
-    parts += [_paragraph("Methods", document.methods)] * bool(document.methods)
+        if len(document.sections) > 2:
+            parts.append(r"\clearpage")
+    if document.methods:
+        parts.append(_paragraph("Methods", document.methods))
     return "\n\n".join([*parts, r"\vcebenchend"]) + "\n"
 
 
@@ -61,13 +63,14 @@ def _table(table: Table, title: str, start: int) -> str:
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     lines += [" & ".join(map(_escaped, table.header)) + r" \\", r"\midrule"]
     for index, row in enumerate(table.rows[start : start + _ROWS_PER_FLOAT], start):
-        lines += [r"\addlinespace"] * table.starts_block(index)
+        if table.starts_block(index):
+            lines.append(r"\addlinespace")
         lines.append(" & ".join(map(_value, row)) + r" \\")
     tabular = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
     fitted = rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{tabular}}}"
     text = _float("table", _caption(f"{title} {table.note}") + r"\smallskip", fitted)
     # LaTeX holds only so many unplaced floats.
-    return text + r"\clearpage" * (len(table.rows) > _ROWS_PER_FLOAT)
+    return text + r"\clearpage" if len(table.rows) > _ROWS_PER_FLOAT else text
 
 
 def _float(kind: str, *lines: str) -> str:

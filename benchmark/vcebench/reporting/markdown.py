@@ -22,7 +22,8 @@ def as_markdown(document: Document, save: SavePicture) -> str:
             elif name := save(block, "png"):
                 parts += [f"![{block.title}]({quote(name)})", _escaped(block.caption)]
         parts += ["### Notes", "\n".join(f"- {_escaped(note)}" for note in section.notes)]
-    parts += ["## Methods", _escaped(document.methods)] * bool(document.methods)
+    if document.methods:
+        parts += ["## Methods", _escaped(document.methods)]
     return "\n\n".join(parts) + "\n"
 
 

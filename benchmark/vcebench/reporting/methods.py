@@ -8,21 +8,35 @@ from vcebench.messages import counted
 from vcebench.reporting.boards import Board
 
 
-def lead(board: Board) -> str:
+def lead(board: Board, overridden: bool) -> str:
     """The split, the length and the size: what a reader needs before any number."""
     folds, side = board.facts.folds, board.basis.split[1]
     frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
-    pooled = f", pooled over {len(folds)} folds" * (len(folds) > 1)
+    pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
     training = _either(fold["train"]["frames"] for fold in folds)
     scored = f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
     text = f"Scored on {scored}; {training} training frames."
     if trains := [record["settings"]["train"] for record in _records([board])]:
         steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
-        text += f" Trained for {steps} steps at {size} px."
+        text += f" Trained for {steps} steps at {size} px"
+        text += ", in place of the suite's own settings." if overridden else "."
     return text
 
 
-def settings_notes(board: Board) -> list[str]:
+def notes(board: Board) -> list[str]:
+    facts, found = board.facts, []
+    if facts.synthetic:
+        found.append("The data is synthetic: these scores say nothing about real frames.")
+    licence = f" Licence: {facts.licence}" if facts.licence else ""
+    return [
+        *found,
+        *facts.caveats,
+        *_settings(board),
+        f"Data fingerprint {facts.fingerprint}.{licence}",
+    ]
+
+
+def _settings(board: Board) -> list[str]:
     models = defaultdict(set)
     for row in board.rows:
         if "environment" in row.record:
@@ -49,16 +63,22 @@ def methods_paragraph(boards: list[Board]) -> str:
     cited = [board.facts.citation for board in boards]
     cited += [citation for record in records for citation in record["citations"]]
     sources = "; ".join(dict.fromkeys(filter(None, cited)))
-    return (
+    sentences = [
         "Within a dataset, fold and seed, every method had the same split and the same labelled "
-        "frames. No group and no duplicate frame was on both sides of a split. The final weights "
-        "were scored, per frame at the mask's resolution, and averaged over the frames that show "
-        "foreground. An empty prediction scored 0 Dice, and the frame's diagonal as its distance. "
-        "HD95 pools both directions. Intervals are t intervals that add the variance over seeds to "
-        f"a bootstrap variance over groups. Software: {versions}. Hardware: {hardware}."
-        + f" Sources: {sources}."
-        * bool(sources)
-    )
+        "frames. No duplicate frame, and no group as far as groups were known, was on both sides "
+        "of a split. The final weights were scored, per frame at the mask's resolution, and "
+        "averaged over the frames that show foreground. An empty prediction scored 0 Dice, and the "
+        "frame's diagonal as its distance. HD95 pools both directions."
+    ]
+    if any(len(row.by_seed) > 1 for board in boards for row in board.ranked):
+        sentences.append(
+            "Intervals are t intervals that add the variance over seeds to a bootstrap variance "
+            "over groups."
+        )
+    sentences.append(f"Software: {versions}. Hardware: {hardware}.")
+    if sources:
+        sentences.append(f"Sources: {sources}.")
+    return " ".join(sentences)
 
 
 def _hardware(how: dict[str, Any]) -> str:

@@ -56,14 +56,17 @@ def render(draw: Callable[["Figure"], None], file_format: str) -> bytes:
 def score_picture(board: Board, verdicts: Verdicts) -> Picture:
     """Dice against budget where methods share several budgets, and otherwise a dot per row."""
     methods = by_method(board)
-    if any(len(rows) > 1 for rows in methods.values()):
+    # One method at several budgets among many at one is still a comparison of methods.
+    if 2 * sum(len(rows) > 1 for rows in methods.values()) >= len(methods):
         shown = dict(list(methods.items())[: len(COLOURS)])
         caption = "Mean Dice against the number of labelled frames. Bands are ± SD over seeds."
-        caption += f" The best {len(shown)} methods are drawn." * (len(shown) < len(methods))
+        if len(shown) < len(methods):
+            caption += f" The best {len(shown)} methods are drawn."
         draw = functools.partial(_draw_efficiency, board, shown)
         return Picture("Label efficiency", caption, functools.partial(render, draw))
     caption = "Mean Dice with its 95% interval. Ticks are single seeds."
-    caption += f" The first {_MOST_DOTS} rows are drawn." * (len(board.ranked) > _MOST_DOTS)
+    if len(board.ranked) > _MOST_DOTS:
+        caption += f" The first {_MOST_DOTS} rows are drawn."
     draw = functools.partial(_draw_dots, board.ranked[:_MOST_DOTS], verdicts)
     return Picture("Dice", caption, functools.partial(render, draw))
 
@@ -95,7 +98,9 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
         legend[f"all labels: {reference.method}"] = line
     ticks = {rows[0].labels: rows[0].entry.budget for rows in board.ranked_by_budget()}
     axes.set(xscale="log", xlabel="Labelled frames", ylabel="Dice")
-    axes.set_xticks(list(ticks), [f"all ({x:.0f})" if t == "all" else t for x, t in ticks.items()])
+    axes.set_xticks(
+        list(ticks), [t if t.isdecimal() else f"{t} ({x:.0f})" for x, t in ticks.items()]
+    )
     axes.minorticks_off()
     figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
 

@@ -21,8 +21,9 @@ def print_document(document: Document, console: Console) -> None:
         console.print(_text(section.lead))
         for table in (block for block in section.blocks if isinstance(block, Table)):
             console.print(_text(f"\n{table.title}", "bold"))
-            console.print(_drawn(_narrowed(table, console.width)))
-            console.print(_text(table.note, "dim"))
+            narrowed = _narrowed(table, console.width)
+            console.print(_drawn(narrowed))
+            console.print(_text(narrowed.note, "dim"))
         console.print(_text("\n" + "\n".join(section.notes) + "\n", "dim"))
 
 

@@ -112,5 +112,10 @@ class Cell:
     def __str__(self) -> str:
         fold = f"fold {self.fold}" if len(self.data.folds) > 1 else ""
         names = self.dataset.label, self.model.label, self.strategy.label, self.variant
-        rest = f"budget {self.budget}", fold, f"seed {self.seed}", "val" * (self.split == "val")
+        rest = (
+            f"budget {self.budget}",
+            fold,
+            f"seed {self.seed}",
+            self.split if self.split == "val" else "",
+        )
         return " / ".join(filter(None, (*names, *rest)))

@@ -23,7 +23,7 @@ class Display:
         self._notes: set[str] = set()
         self._bars = progress.Progress(
             progress.TextColumn(
-                "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)
+                "{task.description}", markup=False, table_column=Column(ratio=5, no_wrap=True)
             ),
             progress.BarColumn(None, table_column=Column(ratio=1)),
             progress.TextColumn("{task.fields[status]}"),
@@ -49,13 +49,20 @@ class Display:
 
     @contextmanager
     def running(self, cell: Cell, device: str) -> Iterator[Callable[[Progress], None]]:
-        bar = self._bars.add_task(printable(f"{device}: {cell}"), total=cell.train.steps, status="")
+        name = f"{device}: {cell.strategy.label}, {cell.budget}, seed {cell.seed}"
+        bar = self._bars.add_task(
+            printable(name),
+            total=cell.train.steps,
+            status="",
+        )
         last_line = time.monotonic()
 
         def on_progress(now: Progress) -> None:
             nonlocal last_line
             self._advance(cell, now.step)
-            self._bars.update(bar, completed=now.step, status=f"loss {now.loss:.3f}")
+            self._bars.update(
+                bar, completed=now.step, status=f"step {now.step}, loss {now.loss:.3f}"
+            )
             if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
                 left = timedelta(seconds=self._bars.tasks[0].time_remaining or 0)

@@ -9,8 +9,6 @@ import shutil
 import subprocess
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
 
 from filelock import FileLock
 
@@ -18,43 +16,17 @@ from vcebench.devices import gpu_numbers
 from vcebench.errors import InputError, RunStopped, require_extra
 from vcebench.files import write_json
 from vcebench.messages import say
+from vcebench.running.batch_job import BatchJob
 from vcebench.running.cells import Cell
 from vcebench.running.display import Display
 from vcebench.running.pool import Pool
 from vcebench.running.protocol import Workplace
-from vcebench.running.slots import find_slots
 
 _CELLS_PER_JOB = 12
 _MOST_JOBS = 1000  # Slurm's default limit on an array.
 _MOST_REQUEUES = 100
 _POLL_SECONDS = 1
 _POLLS_PER_QUEUE_CHECK = 10
-
-
-@dataclass
-class BatchJob:
-    """What runs on a compute node: the same pool of workers as on one machine."""
-
-    workplace: Workplace
-    cells: list[Cell]
-    device: str | None
-    workers: int | None
-    _pool: ClassVar[Pool | None] = None
-    """On the class, so that it is not pickled with the job."""
-
-    def __call__(self) -> None:
-        # submitit outlasts SIGTERM on purpose, so that a pre-empted job can still be requeued.
-        slots = find_slots(self.device, self.workers)
-        with Pool(self.workplace, slots, handles_signals=False) as pool:
-            BatchJob._pool = pool
-            pool.train(self.cells)
-
-    def checkpoint(self) -> Any:
-        """submitit calls this on pre-emption or near the time limit, and then requeues the job."""
-        if pool := self._pool:
-            pool.stop(RunStopped("Slurm is taking the node back."))
-            pool.wait_until_idle()
-        return require_extra("submitit", "slurm").helpers.DelayedSubmission(self)
 
 
 class Cluster:

@@ -58,8 +58,11 @@ def holm(p_values: Sequence[float], family: int = 0) -> list[float]:
 
 def too_little_evidence(seeds: int, groups: int) -> str:
     """Why no winner may be claimed, or an empty string."""
-    lacks = [f"{FEWEST_SEEDS} seeds (here {seeds})"] * (seeds < FEWEST_SEEDS)
-    lacks += [f"{FEWEST_GROUPS} groups of scored frames (here {groups})"] * (groups < FEWEST_GROUPS)
+    lacks = []
+    if seeds < FEWEST_SEEDS:
+        lacks.append(f"{FEWEST_SEEDS} seeds (here {seeds})")
+    if groups < FEWEST_GROUPS:
+        lacks.append(f"{FEWEST_GROUPS} groups of scored frames (here {groups})")
     return f"that takes at least {' and '.join(lacks)}" if lacks else ""
 
 

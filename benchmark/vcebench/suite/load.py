@@ -1,9 +1,6 @@
 """Finding a suite, and validating all of it."""
 
 import math
-import os
-import re
-import shlex
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +8,16 @@ from typing import Literal, TypeVar
 
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
+from vcebench.options import option_problems
 from vcebench.registry import Registry
 from vcebench.sources import HARNESS
 from vcebench.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice, checked, expanded, read_choices
+from vcebench.suite.command import command_line
 from vcebench.suite.document import Document, read_document
 from vcebench.suite.schema import Exclusion, SuiteFile
 from vcebench.suite.settings import TrainSettings
-from vcebench.suite.sweeps import shown
 
 T = TypeVar("T")
 MAX_CELLS = 100_000
@@ -70,7 +68,7 @@ def find_suite(suite: PathLike) -> Path:
 
 def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
     document = read_document(find_suite(suite), overrides)
-    written = checked(SuiteFile, document.data, document, ())
+    written, problems = _top_level(document)
     files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
     registry = Registry()
     for index, file in enumerate(files):
@@ -78,8 +76,6 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
             registry.add_file(file)
         except InputError as error:
             raise InputError(f"{document.place('plugins', index)}: {error}") from error
-
-    problems: list[str] = []
 
     def gather(read: Callable[..., list[T]], *arguments: object) -> list[T]:
         try:
@@ -113,26 +109,25 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
         exclusions=_exclusions(written, document, known),
         split=written.split,
         document=document,
-        command=_command(suite, overrides),
+        command=command_line(suite, overrides),
     )
 
 
-def _command(suite: PathLike, overrides: Mapping[str, object]) -> str:
-    sets = [
-        word
-        for key, value in overrides.items()
-        for word in ("--set", f"{key}={shown(_without_paths(value))}")
+def _top_level(document: Document) -> tuple[SuiteFile, list[str]]:
+    """The keys that are sound, so that their contents can be checked in the same pass."""
+    found = list(option_problems(SuiteFile, document.data))
+    problems = [f"{document.place(*keys)}: {problem}" for keys, problem in found]
+    problems += [
+        f"{document.place()}: '{key}' is missing. Add it."
+        for key in _KINDS
+        if key not in document.data
     ]
-    return shlex.join(["vcebench", "run", Path(suite).name, *sets])
-
-
-def _without_paths(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_paths(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_without_paths, value))
-    is_path = isinstance(value, str) and (re.search(r"[/\\]", value) or os.path.lexists(value))
-    return "PATH" if is_path or isinstance(value, Path) else value
+    faulty = {keys[0] for keys, _ in found}
+    if "plugins" in faulty:
+        refuse(problems)  # Without its plugins, the suite's names would all look unknown.
+    return SuiteFile.model_validate(
+        {k: v for k, v in document.data.items() if k not in faulty}
+    ), problems
 
 
 def _trains(written: SuiteFile, document: Document) -> list[tuple[TrainSettings, str]]:

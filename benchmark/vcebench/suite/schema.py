@@ -24,6 +24,14 @@ def _as_entry(value: object) -> object:
     return entry
 
 
+def _not_a_count(value: object) -> object:
+    if isinstance(value, int) and value:
+        raise ValueError(
+            f"List the seeds: [0, 1, 2] for three runs, or [{value}] for that one seed"
+        )
+    return value
+
+
 def _distinct(values: list[T]) -> list[T]:
     if len(set(values)) < len(values):
         raise ValueError("Remove the repeated value")
@@ -53,11 +61,15 @@ class SuiteFile(BaseModel):
 
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     plugins: Many[Path] = []
-    datasets: Axis[Entry]
-    models: Axis[Entry]
-    strategies: Axis[Entry]
+    datasets: Axis[Entry] = []
+    models: Axis[Entry] = []
+    strategies: Axis[Entry] = []
     budgets: Annotated[Axis[WrittenBudget], AfterValidator(_distinct)] = [Budget(0, "all")]
-    seeds: Annotated[Axis[Seed], AfterValidator(_distinct)] = [0, 1, 2]
+    seeds: Annotated[Axis[Seed], AfterValidator(_distinct), BeforeValidator(_not_a_count)] = [
+        0,
+        1,
+        2,
+    ]
     exclude: Many[dict[Any, Any]] = []
     split: Literal["test", "val"] = "test"
     train: dict[Any, Any] | None = None

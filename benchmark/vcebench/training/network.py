@@ -55,12 +55,18 @@ class Network(nn.Module):
         return images.contiguous(memory_format=self.layout)
 
     def _cropped(self, logits: Tensor, height: int, width: int) -> Tensor:
-        wanted = (self.classes, height + -height % self.multiple, width + -width % self.multiple)
-        if not isinstance(logits, Tensor) or logits.shape[1:] != wanted:
-            given = tuple(logits.shape[1:]) if isinstance(logits, Tensor) else type(logits).__name__
+        sides = height + -height % self.multiple, width + -width % self.multiple
+        if not isinstance(logits, Tensor):
+            raise TypeError(f"The model must return one tensor, not a {type(logits).__name__}.")
+        if logits.shape[1] != self.classes:
             raise ValueError(
-                f"The model must return logits of shape {wanted} per frame, not {given}. "
-                "If it needs sides that divide by some number, say so in ModelSpec(multiple=...)."
+                f"The model was built for classes={self.classes}, background included, but returns "
+                f"{logits.shape[1]} channels."
+            )
+        if logits.shape[2:] != sides:
+            raise ValueError(
+                f"The model turns sides of {sides} into {tuple(logits.shape[2:])}. If they must "
+                "divide by some number, say so in ModelSpec(multiple=...)."
             )
         # Losses reduce over pixels, which is slow when two channels are interleaved.
         return logits[..., :height, :width].contiguous().float()

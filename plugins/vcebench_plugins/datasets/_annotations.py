@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vcebench
-from vcebench_plugins.datasets._reader import IMAGE_FOLDERS, plain
+from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain
 
 MAX_JSON_BYTES = 500 * 2**20
 _BACKGROUND = ("_background_", "background", "__ignore__")

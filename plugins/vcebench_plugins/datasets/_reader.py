@@ -2,24 +2,23 @@
 
 import functools
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator
 
 import vcebench
-
-Split = Literal["train", "val", "test"]
-IMAGE_FOLDERS = r"(images?|imgs?|frames?|originals?|jpegimages)"
-_SPLITS: dict[Split, str] = {
-    "train": "train(ing)?",
-    "val": "val(id(ation)?)?",
-    "test": "test(ing)?",
-}
+from vcebench_plugins.datasets._names import (
+    IMAGE_FOLDERS,
+    name_within,
+    named_group,
+    plain,
+    split_in,
+    split_named,
+)
 
 
 def _valid_rule(rule: str) -> str:
@@ -32,30 +31,6 @@ def _valid_rule(rule: str) -> str:
 
 GroupRule = Annotated[str, AfterValidator(_valid_rule)]
 Classes = Annotated[dict[str, Any] | None, AfterValidator(vcebench.parse_classes)]
-
-
-def plain(text: object) -> str:
-    """The form in which names are compared: `P1`, `p1` and a pasted `p1` are one patient."""
-    spaced = " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
-    return "".join(filter(str.isprintable, spaced))
-
-
-def split_named(word: str) -> Split | None:
-    matches = (
-        s
-        for s, name in _SPLITS.items()
-        if re.fullmatch(rf"{name}([_ -]?set|\d{{4}})?", word.lower())
-    )
-    return next(matches, None)
-
-
-def split_in(name: str) -> Split | None:
-    """The split that one of a name's folders is called after."""
-    return next(filter(None, map(split_named, name.split("/")[:-1])), None)
-
-
-def name_within(path: Path, folder: Path) -> str:
-    return path.relative_to(folder).with_suffix("").as_posix()
 
 
 @dataclass
@@ -134,31 +109,17 @@ class Reader:
                 records += self._video(file, name) if is_video else [self.record(name, file)]
             except vcebench.InputError as error:
                 self.problems.append(str(error))
-        return [replace(r, id=f"{role}/{r.id}", group=_named_group(r, known)) for r in records]
+        return [replace(r, id=f"{role}/{r.id}", group=named_group(r, known)) for r in records]
 
     def _video(self, file: Path, name: str) -> Iterator[vcebench.Record]:
         video = vcebench.Video(file)
-        by_pattern = self.group not in ("subfolder", "none")
-        # A video is one examination, whatever the rule makes of its name.
-        named = name if not by_pattern or self._match(name) else f"{name}_0"
-        group = self.group_of(named) if not by_pattern or self._match(named) else None
+        if self.group in ("subfolder", "none"):
+            group = self.group_of(name)
+        else:  # A pattern may be written for the video's name, or for those of its frames.
+            group = next((self.group_of(n) for n in (name, f"{name}_0") if self._match(n)), None)
         for index in range(video.count()):
             pixels = vcebench.Lazy(functools.partial(video.frame, index), file)
             yield self.record(f"{name}_{index:06}", pixels, group=group or plain(file.stem))
-
-
-def _named_group(record: vcebench.Record, known: set[str | None]) -> str | None:
-    """Wherever it lies, `P6_extra.png` belongs with the labelled frames of the group `p6`."""
-    if record.group and record.group in known:
-        return record.group
-    name = plain(record.id)
-    starts = [match.end() for match in re.finditer(r"^|[\W_]", name)]
-    ends = [match.start() for match in re.finditer(r"[\W_]|$", name)]
-    # A bare number counts only at the start, since elsewhere it may be a frame's number.
-    parts = (
-        name[a:b] for a in starts for b in ends if a < b and (a == 0 or not name[a:b].isdecimal())
-    )
-    return max((part for part in parts if part in known), key=len, default=record.group)
 
 
 def _has_frames(path: Path) -> bool:

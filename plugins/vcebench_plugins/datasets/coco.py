@@ -13,7 +13,8 @@ from pydantic import NonNegativeInt
 
 import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
-from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader, name_within, split_named
+from vcebench_plugins.datasets._names import name_within, split_named
+from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader
 
 Regions = list[tuple[str, Any]]
 

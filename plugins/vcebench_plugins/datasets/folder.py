@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 import vcebench
-from vcebench_plugins.datasets._reader import IMAGE_FOLDERS, Classes, GroupRule, Reader
+from vcebench_plugins.datasets._names import IMAGE_FOLDERS
+from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader
 
 _ROLES = {
     "images": IMAGE_FOLDERS,

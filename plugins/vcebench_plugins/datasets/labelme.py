@@ -11,7 +11,8 @@ from pydantic import NonNegativeInt
 import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
 from vcebench_plugins.datasets._labelme_shapes import draw_shapes
-from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader, name_within
+from vcebench_plugins.datasets._names import name_within
+from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader
 
 
 def labelme(
@@ -62,7 +63,7 @@ def labelme(
         records += [reader.record(name_within(path, home), path) for path in spare]
     names, found = annotations.class_indices(labels, classes, reader.problems)
     indices.update(found)
-    caveats = ["Regions labelled __ignore__ count as background."] * ("__ignore__" in labels)
+    caveats = ["Regions labelled __ignore__ count as background."] if "__ignore__" in labels else []
     return reader.dataset(records, names, caveats=caveats)
 
 

@@ -9,14 +9,8 @@ from typing import Any
 from pydantic import NonNegativeInt
 
 import vcebench
-from vcebench_plugins.datasets._reader import (
-    Classes,
-    GroupRule,
-    Reader,
-    name_within,
-    plain,
-    split_named,
-)
+from vcebench_plugins.datasets._names import name_within, plain, split_named
+from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader
 from vcebench_plugins.datasets._spreadsheet import column_key, read_rows
 
 _FILE = ("", "s", "path", "file", "filename", "name")
@@ -29,7 +23,7 @@ _COLUMNS = {
     "group": [
         w + end
         for w in ("group", "patient", "subject", "case", "video", "clip")
-        for end in ("", "id")
+        for end in ("", "id", "no", "nr", "number", "code", "name")
     ],
     "split": ["split", "set", "subset", "partition"],
     "id": ["id", "frameid", "imageid"],
@@ -60,7 +54,12 @@ def manifest(
     fields = [(line, {role: row[name] for role, name in columns.items()}) for line, row in rows]
     base = Path(os.path.commonpath([_path(root, row["image"] or "x").parent for _, row in fields]))
     records = [_record(reader, root, base, line, row) for line, row in fields]
-    return reader.dataset(list(filter(None, records)), vcebench.class_names(classes), classes)
+    caveats = []
+    if "group" not in columns and group == "none" and set(rows[0][1]) - {"", *columns.values()}:
+        caveats.append("Some columns were not read. If one names the patient, set 'group_column:'.")
+    return reader.dataset(
+        list(filter(None, records)), vcebench.class_names(classes), classes, caveats
+    )
 
 
 def _choose_columns(
@@ -80,12 +79,12 @@ def _record(
     image, split = _path(root, row["image"]), split_named(row.get("split", ""))
     mask: Any = _path(root, row["mask"]) if row["mask"] else None
     mask = vcebench.NO_FOREGROUND if row["mask"].lower() == _NEGATIVE else mask
-    problems = [
-        f"there is no {role} file '{row[role]}'."
-        + f" Leave the field blank for unlabelled, or write '{_NEGATIVE}'." * (role == "mask")
-        for role, path in (("image", image), ("mask", mask))
-        if isinstance(path, Path) and not path.is_file()
-    ]
+    problems = []
+    if not image.is_file():
+        problems.append(f"there is no image file '{row['image']}'.")
+    if isinstance(mask, Path) and not mask.is_file():
+        fix = f"Leave the field blank for unlabelled, or write '{_NEGATIVE}'."
+        problems.append(f"there is no mask file '{row['mask']}'. {fix}")
     if row.get("group") == "":
         problems.append("the group is blank, though other rows have one. Fill it in.")
     if row.get("split") and not split and (mask or not row["split"].lower().startswith("unlabel")):

@@ -1,0 +1,38 @@
+"""The tables with a line per method: labels needed, and cost."""
+
+import numpy as np
+
+from vcebench.reporting.boards import Board
+from vcebench.reporting.document import Table, Value
+from vcebench.reporting.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
+from vcebench.reporting.tables import number
+
+
+def efficiency_table(board: Board) -> Table:
+    lines = []
+    for method, rows in by_method(board).items():
+        reference = all_labels_row(board, rows[0])
+        if reference and reference.mean("dice") and rows[0].entry.budget != "all":
+            enough = smallest_sufficient(rows, reference)
+            needed = Value(enough.entry.budget, enough.labels) if enough else Value("not reached")
+            lines.append([Value(method), number(reference.mean("dice"), ".3f"), needed])
+    note = f"The smallest budget whose mean Dice reaches {NEARLY:.0%} of the reference: "
+    note += "the baseline's Dice with all labels or, without that row, the method's own."
+    return Table("Labels needed", ["Method", "Reference", "Labels needed"], lines, 1, note)
+
+
+def cost_table(board: Board) -> Table:
+    columns = {
+        "Parameters": ("parameters", ",.0f"),
+        "Training (s)": ("train_seconds", ".1f"),
+        "Memory (MB)": ("peak_memory_mb", ".0f"),
+        "Frames/s": ("frames_per_second", ".0f"),
+    }
+    lines = [
+        [Value(method)]
+        + [number(float(np.mean([r.cost(k) for r in rows])), f) for k, f in columns.values()]
+        for method, rows in by_method(board).items()
+        if not rows[0].entry.outside
+    ]
+    note = "Means per cell. Memory is the peak in training; frames a second is for inference."
+    return Table("Cost", ["Method", *columns], lines, 1, note)

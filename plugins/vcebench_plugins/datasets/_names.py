@@ -1,0 +1,54 @@
+"""What a frame's name says about its split and its group."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Literal
+
+import vcebench
+
+Split = Literal["train", "val", "test"]
+IMAGE_FOLDERS = r"(images?|imgs?|frames?|originals?|jpegimages)"
+_SPLITS: dict[Split, str] = {
+    "train": "train(ing)?",
+    "val": "val(id(ation)?)?",
+    "test": "test(ing)?",
+}
+
+
+def plain(text: object) -> str:
+    """The form in which names are compared: `P1`, `p1` and a pasted `p1` are one patient."""
+    spaced = " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+    return "".join(filter(str.isprintable, spaced))
+
+
+def split_named(word: str) -> Split | None:
+    matches = (
+        s
+        for s, name in _SPLITS.items()
+        if re.fullmatch(rf"{name}([_ -]?set|\d{{4}})?", word.lower())
+    )
+    return next(matches, None)
+
+
+def split_in(name: str) -> Split | None:
+    """The split that one of a name's folders is called after."""
+    return next(filter(None, map(split_named, name.split("/")[:-1])), None)
+
+
+def name_within(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).with_suffix("").as_posix()
+
+
+def named_group(record: vcebench.Record, known: set[str | None]) -> str | None:
+    """Wherever it lies, `P6_extra.png` belongs with the labelled frames of the group `p6`."""
+    if record.group and record.group in known:
+        return record.group
+    name = plain(record.id)
+    starts = [match.end() for match in re.finditer(r"^|[\W_]", name)]
+    ends = [match.start() for match in re.finditer(r"[\W_]|$", name)]
+    # A bare number counts only at the start, since elsewhere it may be a frame's number.
+    parts = (
+        name[a:b] for a in starts for b in ends if a < b and (a == 0 or not name[a:b].isdecimal())
+    )
+    return max((part for part in parts if part in known), key=len, default=record.group)
