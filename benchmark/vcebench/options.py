@@ -1,12 +1,13 @@
 """Suite options, validated from a builder's signature."""
 
+import contextlib
 import inspect
 import typing
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pydantic
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticSerializationError, to_jsonable_python
 
 from vcebench.errors import suggest
 from vcebench.specs import Spec
@@ -22,7 +23,7 @@ STRICT = pydantic.ConfigDict(
 
 
 def options_model(spec: Spec) -> type[pydantic.BaseModel]:
-    parameters = list(inspect.signature(spec.build, eval_str=True).parameters.values())
+    parameters = list(inspect.signature(spec.build).parameters.values())
     if len(parameters) < spec.harness_arguments:
         raise TypeError(f"the builder of '{spec.name}' takes too few parameters. {spec.__doc__}")
     fields: dict[str, Any] = {}
@@ -33,7 +34,21 @@ def options_model(spec: Spec) -> type[pydantic.BaseModel]:
             if annotation is parameter.empty:
                 annotation = type(default) if isinstance(default, bool | str) else typing.Any
             fields[parameter.name] = (annotation, default)
-    return pydantic.create_model(spec.name, __config__=STRICT, **fields)
+    # Annotations written as text are looked up in the builder's module, and only for options.
+    module = getattr(spec.build, "func", spec.build).__module__
+    config = STRICT | pydantic.ConfigDict(arbitrary_types_allowed=True)
+    model = pydantic.create_model(spec.name, __config__=config, __module__=module, **fields)
+    model.model_rebuild()
+    return model
+
+
+def as_stored(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """As JSON. A default that has no such form, such as a layer's class, is left to the builder."""
+    stored = {}
+    for key, value in options:
+        with contextlib.suppress(PydanticSerializationError):
+            stored[key] = to_jsonable_python(value)
+    return stored
 
 
 def explain(error: ErrorDetails, known: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ import pydantic
 from vcebench import hookspecs
 from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
-from vcebench.options import options_model
+from vcebench.options import as_stored, options_model
 from vcebench.sources import plugin_digest
 from vcebench.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
 
@@ -48,7 +48,10 @@ class Plugin(Generic[S]):
 
     def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Stored options as the builder's own types."""
-        return dict(self.options.model_validate(options))
+        defaults = as_stored((k, field.default) for k, field in self.options.model_fields.items())
+        # A default need not fit its annotation, as in `width: int = None`.
+        changed = {k: v for k, v in options.items() if k not in defaults or v != defaults[k]}
+        return dict(self.options.model_validate(changed))
 
 
 class Registry:

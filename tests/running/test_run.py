@@ -288,3 +288,24 @@ def test_a_sweep_of_a_setting_that_has_no_effect_is_refused(tmp_path):
     train = TINY | {"optimiser": "adamw", "lr": {"sweep": [0.1, 0.2]}}
     with pytest.raises(vcebench.InputError, match=r"train.lr would have no effect.*adamw_lr"):
         vcebench.plan(write_suite(tmp_path, train=train))
+
+
+def test_a_builder_with_a_research_style_signature_gets_its_own_defaults(tmp_path):
+    (tmp_path / "lab_net.py").write_text("""
+from __future__ import annotations
+from typing import Literal
+import torch, vcebench
+
+def build(
+    channels, classes, norm=torch.nn.BatchNorm2d, act: torch.nn.Module = torch.nn.ReLU(),
+    widths=(4, 8), depth: int = None, kind: Literal["a", "b"] = "a", **rest,
+) -> OnlyImportedForTypeCheckers:
+    assert (widths, depth, kind) == ((4, 8), None, "b")
+    return torch.nn.Sequential(norm(channels), act, torch.nn.Conv2d(channels, classes, 1))
+
+@vcebench.hookimpl
+def vcebench_models():
+    return [vcebench.ModelSpec("lab", build)]
+""")
+    suite = write_suite(tmp_path, plugins="lab_net.py", models={"name": "lab", "kind": "b"})
+    assert list(vcebench.run(suite, tmp_path / "run")["status"]) == ["ok"]

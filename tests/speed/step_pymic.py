@@ -40,7 +40,8 @@ def main(device, folder):
             "labeltoprobability_class_num": 2,
         },
         "network": {
-            "net_type": "UNet2D_ScSE",
+            "net_type": "UNet_ScSE",
+            "dimension": 2,
             "class_num": 2,
             "in_chns": 3,
             "feature_chns": [16, 32, 64, 128, 256],

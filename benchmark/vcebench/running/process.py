@@ -47,18 +47,12 @@ class Worker:
         if self._process and self._process.poll() is not None:
             self.close()
         if self._process is None:
-            threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(self.slot.threads))
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-X", "faulthandler", "-m", "vcebench.running.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={
-                    "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
-                    **os.environ,
-                    **threads,
-                },
+                env=self._environment(),
             )
-            self._send(pickle.dumps(sys.path))
             self._send(pickle.dumps((self.workplace, self.slot)))
         return self._process
 
@@ -74,6 +68,15 @@ class Worker:
             process, self._process = self._process, None
         if process:
             process.communicate()  # Closing its stdin ends it.
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+            "OMP_NUM_THREADS": str(self.slot.threads),
+            "MKL_NUM_THREADS": str(self.slot.threads),
+        }
 
     def _send(self, message: bytes | str) -> None:
         with self._sending, contextlib.suppress(BrokenPipeError):

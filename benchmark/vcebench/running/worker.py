@@ -32,7 +32,6 @@ def main() -> None:
     def receive() -> Any:
         return pickle.loads(tasks.get())
 
-    sys.path[:] = receive()
     workplace, slot = receive()
     handler = TaskHandler(workplace, slot, stopping.is_set, reply)
     while True:

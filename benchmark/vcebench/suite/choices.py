@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from vcebench.digests import content_digest, digest
 from vcebench.errors import InputError, refuse
-from vcebench.options import Keys, option_problems
+from vcebench.options import Keys, as_stored, option_problems
 from vcebench.registry import Plugin, Registry
 from vcebench.specs import DatasetSpec, ModelSpec, Spec
 from vcebench.suite.document import Document
@@ -123,7 +123,7 @@ def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: Document, keys: Ke
     refuse(
         [f"{doc.place(*keys, k)}: {p} does not exist." for k, p in paths.items() if not p.exists()]
     )
-    values = options.model_copy(update=paths).model_dump(mode="json", warnings=False)
+    values = as_stored((dict(options) | paths).items())
     # A dataset is known by its decoded frames, so its folders are not read here.
     is_data = isinstance(plugin.spec, DatasetSpec)
     contents = {} if is_data else {key: content_digest(path) for key, path in paths.items()}
