@@ -1,6 +1,8 @@
 """Benchmarks of everything around the step."""
 
-from functools import partial
+import itertools
+import statistics
+import time
 
 import numpy as np
 from medpy.metric import binary
@@ -19,28 +21,33 @@ MEDPY = {"dice": "dc", "iou": "jc"} | {
 }
 
 
-def real_frames(size, dataset="wcebleedgen"):
-    return plan_cells(load_suite("table1", {"datasets": dataset, "train.size": size}))[
-        0
-    ].data.frames
+def real_data(size, dataset="wcebleedgen"):
+    return plan_cells(load_suite("table1", {"datasets": dataset, "train.size": size}))[0].data
+
+
+def median_wall(*arguments):
+    return statistics.median(command(*arguments)[0] for _ in range(5))
 
 
 def scoring(scratch, options):
     """Each real mask against that of the next frame, which stands in for a prediction."""
-    frames = real_frames(336)
-    masks = frames.masks(np.arange(len(frames.index))) > 0
-    pairs, found = list(zip(masks[1::5], masks[::5], strict=False)), {}
-    own = seconds(lambda: found.update(own=[binary_scores(*pair) for pair in pairs]))
-    theirs = seconds(
-        lambda: found.update(
-            theirs=[{k: getattr(binary, f)(*p) for k, f in MEDPY.items()} for p in pairs]
+    paper, everything = real_data(336, "kvasir-blood"), real_data(336)
+    for frames, data, rows in [
+        ("table2's test frames", paper, paper.folds[0].test),
+        ("all of wcebleedgen", everything, np.arange(len(everything.frames.index))),
+    ]:
+        masks, own, theirs = data.frames.masks(rows) > 0, 0.0, 0.0
+        for pair in itertools.pairwise(masks):  # Taking turns, so that a busy moment slows both.
+            started = time.perf_counter()
+            scores = binary_scores(*pair)
+            between = time.perf_counter()
+            expected = {name: getattr(binary, function)(*pair) for name, function in MEDPY.items()}
+            own, theirs = own + between - started, theirs + time.perf_counter() - between
+            assert {name: scores[name] for name in MEDPY} == expected
+        yield (
+            f"Scoring a 336 px mask, all metrics, over {frames}",
+            f"{1000 * own / (len(masks) - 1):.1f} ms; {theirs / own:.1f}× medpy, identical values",
         )
-    )
-    assert [{name: scores[name] for name in MEDPY} for scores in found["own"]] == found["theirs"]
-    yield (
-        "Scoring a 336 px mask, all metrics",
-        f"{1000 * own / len(pairs):.1f} ms; {theirs / own:.1f}× medpy per frame, identical values",
-    )
 
 
 def loading(scratch, options):
@@ -54,7 +61,7 @@ def loading(scratch, options):
 
 
 def commands(scratch, options):
-    yield "`--help`", f"{seconds(lambda: command('--help'), 5):.2f} s"
+    yield "`--help`", f"{median_wall('--help'):.2f} s"
     rng = np.random.default_rng(0)
     names = [
         (f"model {m}", s, b)
@@ -64,9 +71,7 @@ def commands(scratch, options):
     ]
     fake_run(scratch / "run", {name: rng.random((5, 57)) for name in names})
     for suffix in ("txt", "html"):
-        taken = seconds(
-            partial(command, "report", scratch / "run", "--out", scratch / f"r.{suffix}"), 3
-        )
+        taken = median_wall("report", scratch / "run", "--out", scratch / f"r.{suffix}")
         yield f"`report` on 1,000 cells, with statistics, as {suffix}", f"{taken:.1f} s"
     yield (
         "`run demo`",
@@ -88,7 +93,7 @@ def cells(scratch, options):
 
 def scale(scratch, options):
     """Distinct 336 px JPEGs cut from the real frames, as a folder of videos' frames."""
-    sources, rng = real_frames(448), np.random.default_rng(0)
+    sources, rng = real_data(448).frames, np.random.default_rng(0)
     suite = write_suite(
         scratch,
         datasets={"name": "folder", "root": "data", "near_duplicate": 0.999},
@@ -124,7 +129,7 @@ def predicting(scratch, options):
         )
 
     count = 5000 if options.device.startswith("cuda") else 300
-    frames = real_frames(336, "kvasir-blood").images(np.arange(300))
+    frames = real_data(336, "kvasir-blood").frames.images(np.arange(300))
     video = write_video(scratch / "exam.mp4", (frames[i % 300] for i in range(count)), "libx264")
     line = cell("scse-unet", 336), video, options.device, scratch / "out"
     own, plain, decoding = (

@@ -1,6 +1,5 @@
 """Clocks that the benchmarks share."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -43,9 +42,6 @@ def in_own_process(script, *arguments, python=sys.executable):
 
 def command(*arguments):
     """Seconds of a vcebench command, and the peak memory in MB of its largest process."""
-    started = time.perf_counter()
     line = [sys.executable, "-m", "vcebench", *map(str, arguments)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, line
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+    wall, kibibytes = in_own_process("measure_command.py", *line)
+    return wall, kibibytes * 1024 / 1e6

@@ -67,7 +67,7 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
     caption = "Mean Dice with its 95% interval. Ticks are single seeds."
     if len(board.ranked) > _MOST_DOTS:
         caption += f" The first {_MOST_DOTS} rows are drawn."
-    draw = functools.partial(_draw_dots, board.ranked[:_MOST_DOTS], verdicts)
+    draw = functools.partial(_draw_dots, board, verdicts)
     return Picture("Dice", caption, functools.partial(render, draw))
 
 
@@ -105,7 +105,8 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
     figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
 
 
-def _draw_dots(rows: list[Row], verdicts: Verdicts, figure: "Figure") -> None:
+def _draw_dots(board: Board, verdicts: Verdicts, figure: "Figure") -> None:
+    rows = board.ranked[:_MOST_DOTS]
     figure.set_figheight(0.8 + 0.27 * len(rows))
     axes = figure.subplots()
     for place, row in enumerate(rows):
@@ -117,6 +118,8 @@ def _draw_dots(rows: list[Row], verdicts: Verdicts, figure: "Figure") -> None:
             )
         axes.plot(seeds, [place] * len(seeds), "|", color=colour, markersize=9)
         axes.plot(found.mean, place, "o", color=colour, markersize=5)
+    if rows[0].entry.budget != "all" and (reference := all_labels_row(board, rows[0])):
+        axes.axvline(reference.mean("dice"), color="#555555", linestyle="--", linewidth=1)
     names = [f"{_short(row.method)} ({row.entry.budget})" for row in rows]
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel="Dice", ylim=(len(rows) - 0.4, -0.6))

@@ -47,10 +47,17 @@ def _distances(predicted: Binary, truth: Binary) -> dict[str, float]:
     either = predicted | truth
     rows, columns = np.flatnonzero(either.any(axis=1)), np.flatnonzero(either.any(axis=0))
     joint_box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    first, second = predicted[joint_box], truth[joint_box]
+    first, second = _outline(predicted[joint_box]), _outline(truth[joint_box])
     both_ways = np.concatenate([surface_distances(first, second), surface_distances(second, first)])
     return {
         "hd": float(both_ways.max()),
         "hd95": float(np.percentile(both_ways, 95)),
         "assd": float(both_ways.mean()),
     }
+
+
+def _outline(mask: Binary) -> Binary:
+    """An outline is its own surface, and medpy erodes it sooner than a filled shape."""
+    outline = mask.copy()
+    outline[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
+    return outline
