@@ -1,5 +1,7 @@
 """Thin commands over the Python API. Each imports what it needs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -39,6 +41,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing torch makes many lasting objects. Searching them for cycles takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="vcebench")
     except (InputError, RunStopped, OSError) as error:

@@ -1,5 +1,6 @@
 """A worker process: takes tasks on stdin, and answers on stdout."""
 
+import gc
 import os
 import pickle
 import queue
@@ -23,7 +24,13 @@ def main() -> None:
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks, stopping), daemon=True).start()
 
+    gc.disable()  # These imports make many lasting objects, not worth searching for cycles.
+    import torch._dynamo  # noqa: F401  (Every optimiser imports it.)
+
     from vcebench.running.tasks import TaskHandler
+
+    gc.freeze()
+    gc.enable()
 
     def reply(message: object) -> None:
         replies.write(pickle.dumps(message))
