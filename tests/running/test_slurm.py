@@ -37,7 +37,9 @@ def jobs(out):
 
 def test_a_requeued_job_resumes_and_a_run_can_be_left_and_picked_up(tmp_path):
     suite, out = gated_suite(tmp_path), tmp_path / "run"
-    first = subprocess.Popen([*VCEBENCH, "run", suite, "--out", out, *SLURM])
+    # A shell's background jobs inherit an ignored SIGINT.
+    interruptible = ["env", "--default-signal=INT"]
+    first = subprocess.Popen([*interruptible, *VCEBENCH, "run", suite, "--out", out, *SLURM])
     wait_for((tmp_path / "started").exists)
     first.send_signal(signal.SIGINT)
     assert first.wait(60) == 130
