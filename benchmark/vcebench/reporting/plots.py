@@ -65,9 +65,15 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
         draw = functools.partial(_draw_efficiency, board, shown)
         return Picture("Label efficiency", caption, functools.partial(render, draw))
     caption = "Mean Dice with its 95% interval. Ticks are single seeds."
+    if verdicts.gains:
+        caption += " Baselines are orange."
+    first = board.ranked[0]
+    reference = all_labels_row(board, first) if first.entry.budget != "all" else None
+    if reference:
+        caption += " The dashed line is the score with all labels."
     if len(board.ranked) > _MOST_DOTS:
         caption += f" The first {_MOST_DOTS} rows are drawn."
-    draw = functools.partial(_draw_dots, board, verdicts)
+    draw = functools.partial(_draw_dots, board, verdicts, reference)
     return Picture("Dice", caption, functools.partial(render, draw))
 
 
@@ -105,7 +111,7 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
     figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
 
 
-def _draw_dots(board: Board, verdicts: Verdicts, figure: "Figure") -> None:
+def _draw_dots(board: Board, verdicts: Verdicts, reference: Row | None, figure: "Figure") -> None:
     rows = board.ranked[:_MOST_DOTS]
     figure.set_figheight(0.8 + 0.27 * len(rows))
     axes = figure.subplots()
@@ -118,7 +124,7 @@ def _draw_dots(board: Board, verdicts: Verdicts, figure: "Figure") -> None:
             )
         axes.plot(seeds, [place] * len(seeds), "|", color=colour, markersize=9)
         axes.plot(found.mean, place, "o", color=colour, markersize=5)
-    if rows[0].entry.budget != "all" and (reference := all_labels_row(board, rows[0])):
+    if reference:
         axes.axvline(reference.mean("dice"), color="#555555", linestyle="--", linewidth=1)
     names = [f"{_short(row.method)} ({row.entry.budget})" for row in rows]
     axes.set_yticks(range(len(rows)), names)
