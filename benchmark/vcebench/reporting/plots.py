@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "os^DvPX"
 _MOST_DOTS = 24
+_ALL_LABELS_LINE: dict[str, Any] = {"color": "#555555", "linestyle": "--", "linewidth": 1}
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.parse_math": False,
@@ -73,7 +74,7 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
         caption += " The dashed line is the score with all labels."
     if len(board.ranked) > _MOST_DOTS:
         caption += f" The first {_MOST_DOTS} rows are drawn."
-    draw = functools.partial(_draw_dots, board, verdicts, reference)
+    draw = functools.partial(_draw_dots, board.ranked[:_MOST_DOTS], verdicts, reference)
     return Picture("Dice", caption, functools.partial(render, draw))
 
 
@@ -100,7 +101,7 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
             labels, dice - spread, dice + spread, color=colour, alpha=0.13, linewidth=0
         )
     if reference := all_labels_row(board, next(iter(methods.values()))[0]):
-        line = axes.axhline(reference.mean("dice"), color="#555555", linestyle="--", linewidth=1)
+        line = axes.axhline(reference.mean("dice"), **_ALL_LABELS_LINE)
         legend[f"all labels: {reference.method}"] = line
     ticks = {rows[0].labels: rows[0].entry.budget for rows in board.ranked_by_budget()}
     axes.set(xscale="log", xlabel="Labelled frames", ylabel="Dice")
@@ -111,8 +112,9 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
     figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
 
 
-def _draw_dots(board: Board, verdicts: Verdicts, reference: Row | None, figure: "Figure") -> None:
-    rows = board.ranked[:_MOST_DOTS]
+def _draw_dots(
+    rows: list[Row], verdicts: Verdicts, reference: Row | None, figure: "Figure"
+) -> None:
     figure.set_figheight(0.8 + 0.27 * len(rows))
     axes = figure.subplots()
     for place, row in enumerate(rows):
@@ -125,7 +127,7 @@ def _draw_dots(board: Board, verdicts: Verdicts, reference: Row | None, figure: 
         axes.plot(seeds, [place] * len(seeds), "|", color=colour, markersize=9)
         axes.plot(found.mean, place, "o", color=colour, markersize=5)
     if reference:
-        axes.axvline(reference.mean("dice"), color="#555555", linestyle="--", linewidth=1)
+        axes.axvline(reference.mean("dice"), **_ALL_LABELS_LINE)
     names = [f"{_short(row.method)} ({row.entry.budget})" for row in rows]
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel="Dice", ylim=(len(rows) - 0.4, -0.6))
