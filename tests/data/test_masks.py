@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 import vcebench
 from support import noise, save, square
-from vcebench.data.masks import read_mask
+from vcebench.media.masks import read_mask
 
 
 def disc(scale=1):

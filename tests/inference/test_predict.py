@@ -12,7 +12,7 @@ from PIL import Image
 import vcebench
 from support import SYNTHETIC, TINY, cli, noise, save, write_model, write_suite, write_video
 from vcebench.inference.events import KEPT_PICTURES, EventFinder, Moment
-from vcebench.registry import Registry
+from vcebench.plugin.registry import Registry
 from vcebench_plugins.datasets.synthetic import synthetic
 
 FRAMES = {r.id: r for r in synthetic(**{k: v for k, v in SYNTHETIC.items() if k != "name"}).records}

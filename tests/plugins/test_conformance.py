@@ -8,7 +8,7 @@ import torch
 import vcebench
 from support import cli, write_model
 from vcebench.checking.bench import probe_job
-from vcebench.registry import Registry
+from vcebench.plugin.registry import Registry
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.modes import Mode
 from vcebench.training.step import forward

@@ -18,8 +18,8 @@ from support import (
     write_model,
     write_suite,
 )
-from vcebench.running import slots
-from vcebench.sources import plugin_digest
+from vcebench.plugin.sources import plugin_digest
+from vcebench.workers import slots
 
 
 def weights(out, results):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vcebench.scoring.statistics import estimate, holm
+from vcebench.analysis.statistics import estimate, holm
 
 GROUP_SIZES = {
     "seven clips": [22, 78, 215, 47, 30, 24, 27],

@@ -12,7 +12,7 @@ import vcebench
 from support import TINY, fake_run, save, square, write_suite, write_video
 from timing import command, in_own_process, seconds
 from vcebench.data.prepare import prepare
-from vcebench.running.planning import plan_cells
+from vcebench.planning.crossing import plan_cells
 from vcebench.scoring.metrics import binary_scores
 from vcebench.suite.load import load_suite
 

@@ -9,7 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import vcebench
 from support import save
 from timing import command, in_own_process, seconds_per_step
-from vcebench.running.planning import plan_cells
+from vcebench.planning.crossing import plan_cells
 from vcebench.suite.load import load_suite
 from vcebench_plugins.models.unet import scse_unet
 

@@ -19,7 +19,7 @@ from torch.utils.data import DataLoader, RandomSampler
 
 import vcebench
 from timing import seconds_per_step
-from vcebench.registry import Registry
+from vcebench.plugin.registry import Registry
 from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
 

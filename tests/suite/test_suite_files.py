@@ -2,7 +2,7 @@ import pytest
 
 import vcebench
 from support import write_model
-from vcebench.running.planning import plan_cells
+from vcebench.planning.crossing import plan_cells
 from vcebench.suite.budget import Budget
 from vcebench.suite.load import load_suite
 

@@ -11,7 +11,7 @@ from vcebench.checking.recording import Recordings
 from vcebench.data.frames import Frames
 from vcebench.suite.settings import TrainSettings
 from vcebench.training import feed, step, trainer
-from vcebench.training.loop import Stopped, Supervision, train
+from vcebench.training.loop import Controls, Stopped, train
 from vcebench.training.modes import Mode, fastest_mode
 from vcebench.training.trainer import Trainer
 from vcebench_plugins.models.unet import scse_unet
@@ -28,7 +28,7 @@ def job(tmp_path):
 
 def trained(job, mode=CPU, stop=False):
     checkpoint = job.data.frames.folder / "checkpoint"
-    return train(job, mode, Supervision(checkpoint, 999, lambda: stop, lambda *_: None))
+    return train(job, mode, Controls(checkpoint, 999, lambda: stop, lambda *_: None))
 
 
 def weights(result):

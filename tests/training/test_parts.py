@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 import vcebench
+from vcebench.methods.colour import jitter, turn_hue
 from vcebench.suite.settings import Recipe
 from vcebench.training.augment import DRAWS, augment
-from vcebench.training.colour import jitter, turn_hue
 from vcebench.training.sampling import BLOCK_STEPS, draw_block
 
 

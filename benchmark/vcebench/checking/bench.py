@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from vcebench.data.decode import decode_into
 from vcebench.data.frames import Frames
 from vcebench.data.records import Dataset, Record
+from vcebench.methods.losses import supervised_loss
+from vcebench.methods.network import Network
+from vcebench.methods.strategy import Batch, Setup, Strategy
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.feed import TrainingFrames
-from vcebench.training.losses import supervised_loss
-from vcebench.training.network import Network
-from vcebench.training.strategy import Batch, Setup, Strategy
 from vcebench.training.trainer import Job
 
 CLASSES = 3

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from vcebench.checking.bench import CLASSES
 from vcebench.checking.recording import Recordings
+from vcebench.methods.losses import supervised_loss
 from vcebench.training.checkpoint import Position, as_safetensors, load_checkpoint, save_checkpoint
-from vcebench.training.losses import supervised_loss
 from vcebench.training.modes import Mode
 from vcebench.training.replay import Replayer
 from vcebench.training.step import forward

@@ -12,10 +12,10 @@ import pandas as pd
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike, write_file
-from vcebench.registry import Registry
-from vcebench.reporting.overlays import draw_sheet, outlined
+from vcebench.media.overlays import draw_sheet, outlined
+from vcebench.plugin.registry import Registry
+from vcebench.plugin.specs import DatasetSpec
 from vcebench.reporting.plots import render
-from vcebench.specs import DatasetSpec
 from vcebench.suite.choices import lone_choice
 
 _TILE = 128

@@ -13,8 +13,8 @@ from vcebench.checking.bench import CLASSES, probe_job
 from vcebench.data.prepare import prepare
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
-from vcebench.registry import Plugin, Registry
-from vcebench.specs import DatasetSpec, ModelSpec
+from vcebench.plugin.registry import Plugin, Registry
+from vcebench.plugin.specs import DatasetSpec, ModelSpec
 from vcebench.suite.choices import Choice, lone_choice
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network, build_strategy

@@ -23,7 +23,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def yaml_value(text: str, option: str) -> Any:
-    from vcebench.suite.document import parse_yaml
+    from vcebench.suite.yaml_file import parse_yaml
 
     return parse_yaml(text.encode(errors="surrogateescape"), option)[0]
 

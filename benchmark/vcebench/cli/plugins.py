@@ -16,7 +16,7 @@ _HEADINGS = {"dataset": "Datasets", "model": "Models", "strategy": "Strategies"}
 def list_plugins(plugins: PluginFiles = None) -> None:
     """List the datasets, models and strategies, with their options."""
     from vcebench.messages import printable, say
-    from vcebench.registry import Registry
+    from vcebench.plugin.registry import Registry
     from vcebench.suite.sweeps import shown
 
     registry = Registry(plugins or [])

@@ -39,7 +39,7 @@ def run(
     changes = parse_overrides(overrides)
     if dry_run:
         from vcebench.cli.plans import print_plan
-        from vcebench.running.slots import find_slots
+        from vcebench.workers.slots import find_slots
 
         find_slots(None if slurm is not None else device, workers)
         print_plan(vcebench.plan(suite, out, overrides=changes))

@@ -14,7 +14,7 @@ from vcebench.data.frames import Frames
 from vcebench.data.records import Dataset, Lazy
 from vcebench.digests import digest
 from vcebench.files import cache_folder
-from vcebench.sources import harness_digest
+from vcebench.plugin.sources import harness_digest
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -31,7 +31,13 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
         )
         for record in dataset.records
     ]
-    settings = (size, dataset.classes, dataset.mask_values, reader, harness_digest(("data",)))
+    settings = (
+        size,
+        dataset.classes,
+        dataset.mask_values,
+        reader,
+        harness_digest(("media", "data")),
+    )
     root = cache_folder() / "frames"
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # These may be patients' frames.
     folder = root / digest(settings, stamps)

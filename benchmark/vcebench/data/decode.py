@@ -14,11 +14,11 @@ import numpy as np
 from rich.progress import track
 
 from vcebench.data.duplicates import thumbnail
-from vcebench.data.images import read_frame, resize_frame, resize_mask
-from vcebench.data.masks import read_mask_and_ink
-from vcebench.data.records import Dataset, Lazy, Negative, Pixels, Record
+from vcebench.data.records import Dataset, Lazy, Negative, Record
 from vcebench.errors import InputError
 from vcebench.files import write_json
+from vcebench.media.images import Pixels, read_frame, resize_frame, resize_mask
+from vcebench.media.masks import read_mask_and_ink
 from vcebench.messages import console
 
 _FILES = ("images", "masks", "truth", "thumbnails")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vcebench.data.records import Pixels
+from vcebench.media.images import Pixels
 
 THUMBNAIL = 32
 _BLOCK = 1024

@@ -14,9 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vcebench.data.duplicates import THUMBNAIL, near_duplicate_sets
-from vcebench.data.records import Pixels
 from vcebench.digests import digest
 from vcebench.files import write_file
+from vcebench.media.images import Pixels
 
 Rows = NDArray[np.int64]
 
@@ -56,6 +56,12 @@ class Frames:
         """A digest of the ids and decoded pixels, whatever the files' order, format or place."""
         index = self.index[self.index["labelled"]] if labelled_only else self.index
         return digest(sorted(index[["id", "image", "mask"]].to_numpy().tolist()))
+
+    def content(self, rows: Rows, *, masks: bool) -> str:
+        """A digest of what a network or a metric would be given for these rows, in this order."""
+        facts = self._header["frames"]
+        kinds = ("image", "mask") if masks else ("image",)
+        return digest([[facts[kind][row] for row in rows] for kind in kinds])
 
     def ids(self, rows: Rows) -> list[str]:
         return list(self.index["id"].iloc[rows])

@@ -1,16 +1,14 @@
 """What a dataset plugin returns."""
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Final, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.uint8]
-MaskValues = Mapping[str, Sequence[int | str]]
+from vcebench.media.classes import MaskValues
 
 
 class Negative(enum.Enum):

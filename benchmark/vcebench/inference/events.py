@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from vcebench.data.records import Pixels
+from vcebench.media.images import Pixels
 
 KEPT_PICTURES = 24
 

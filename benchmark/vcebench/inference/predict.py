@@ -10,18 +10,17 @@ from typing import TypeVar
 from PIL import Image
 from rich.progress import track
 
-from vcebench.data.images import is_image, read_frame
-from vcebench.data.listing import find_files
-from vcebench.data.masks import mask_png
-from vcebench.data.records import Pixels
-from vcebench.data.video import Video
 from vcebench.errors import InputError
 from vcebench.files import PathLike, write_file
 from vcebench.inference.events import EventFinder
 from vcebench.inference.predictor import Predictor
 from vcebench.inference.timeline import OUTPUTS, write_timeline
+from vcebench.media.images import Pixels, is_image, read_frame
+from vcebench.media.listing import find_files
+from vcebench.media.masks import mask_png
+from vcebench.media.overlays import outlined
+from vcebench.media.video import Video
 from vcebench.messages import console
-from vcebench.reporting.overlays import outlined
 
 T = TypeVar("T")
 _MARKER = ".vcebench-predictions"

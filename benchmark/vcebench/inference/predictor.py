@@ -12,15 +12,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from vcebench.data.images import read_frame, resize_frame
-from vcebench.data.records import Pixels
 from vcebench.devices import find_devices
 from vcebench.errors import InputError
 from vcebench.files import PathLike
 from vcebench.inference.prefetch import batches_ahead
-from vcebench.registry import Registry
+from vcebench.media.images import Pixels, read_frame, resize_frame
+from vcebench.plugin.registry import Registry
+from vcebench.plugin.specs import ModelSpec
 from vcebench.scoring.segment import Segmenter, mask_at
-from vcebench.specs import ModelSpec
 from vcebench.store.cells import CellFolder
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network

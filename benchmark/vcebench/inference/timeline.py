@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcebench.data.records import Pixels
 from vcebench.files import atomic, write_file
 from vcebench.inference.events import EventFinder, Moment
 from vcebench.inference.predictor import Predictor
-from vcebench.reporting.overlays import draw_sheet, outlined
+from vcebench.media.images import Pixels
+from vcebench.media.overlays import draw_sheet, outlined
 from vcebench.reporting.plots import COLOURS, render
 from vcebench.sheets import csv_text
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vcebench.reporting.boards import Board
+from vcebench.analysis.boards import Board
+from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.rows import Row
 from vcebench.reporting.tables import named_table, number
 from vcebench.scoring.aggregate import Columns
 

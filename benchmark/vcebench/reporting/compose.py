@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from vcebench.analysis.boards import Board, gather_boards
+from vcebench.analysis.comparisons import Verdicts, judge
 from vcebench.errors import InputError, suggest
-from vcebench.reporting.boards import Board, gather_boards
 from vcebench.reporting.breakdowns import breakdowns
-from vcebench.reporting.comparisons import Verdicts, judge
 from vcebench.reporting.document import Document, Picture, Section, Table
 from vcebench.reporting.examples import example_picture
 from vcebench.reporting.methods import lead, methods_paragraph, notes

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from vcebench.data.masks import read_indices
-from vcebench.reporting.boards import Board
+from vcebench.analysis.boards import Board
+from vcebench.media.masks import read_indices
+from vcebench.media.overlays import SKY, YELLOW, draw_sheet, outlined
 from vcebench.reporting.document import Picture
-from vcebench.reporting.overlays import SKY, YELLOW, draw_sheet, outlined
 from vcebench.reporting.plots import render
 
 _MOST_METHODS = 5

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from vcebench.analysis.boards import Board
 from vcebench.messages import counted
-from vcebench.reporting.boards import Board
 
 
 def lead(board: Board, overridden: bool) -> str:

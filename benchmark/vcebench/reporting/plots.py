@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vcebench.reporting.boards import Board
-from vcebench.reporting.comparisons import Verdicts
+from vcebench.analysis.boards import Board
+from vcebench.analysis.comparisons import Verdicts
+from vcebench.analysis.efficiency import all_labels_row, by_method
+from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Picture
-from vcebench.reporting.efficiency import all_labels_row, by_method
-from vcebench.reporting.rows import Row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

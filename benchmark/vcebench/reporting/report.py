@@ -12,11 +12,11 @@ from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike, write_file
 from vcebench.reporting.compose import Contents, compose, judged_boards
 from vcebench.reporting.document import Picture
-from vcebench.reporting.latex import as_latex
-from vcebench.reporting.markdown import SavePicture, as_markdown
-from vcebench.reporting.page import as_page
-from vcebench.reporting.sheet import as_sheet
-from vcebench.reporting.terminal import print_document
+from vcebench.reporting.formats.csv import as_sheet
+from vcebench.reporting.formats.html import as_page
+from vcebench.reporting.formats.latex import as_latex
+from vcebench.reporting.formats.markdown import SavePicture, as_markdown
+from vcebench.reporting.formats.terminal import print_document
 from vcebench.store.results import results_csv
 from vcebench.store.runs import Run
 

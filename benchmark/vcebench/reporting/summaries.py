@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vcebench.reporting.boards import Board
+from vcebench.analysis.boards import Board
+from vcebench.analysis.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
 from vcebench.reporting.tables import number
 
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from vcebench.reporting.boards import Board
-from vcebench.reporting.comparisons import Verdicts
+from vcebench.analysis.boards import Board
+from vcebench.analysis.comparisons import Verdicts
+from vcebench.analysis.rows import Row
+from vcebench.analysis.statistics import FEWEST_SEEDS
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.rows import Row
-from vcebench.scoring.statistics import FEWEST_SEEDS
 
 MISSING = "–"
 # Metric: its heading, its decimals, and whether the best is the highest.

@@ -2,12 +2,12 @@
 
 import math
 
-from vcebench.reporting.boards import Board
-from vcebench.reporting.comparisons import Verdicts
+from vcebench.analysis.boards import Board
+from vcebench.analysis.comparisons import Verdicts
+from vcebench.analysis.rows import Row
+from vcebench.analysis.statistics import LEVEL, Estimate
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.rows import Row
 from vcebench.reporting.tables import MISSING, named_table, number
-from vcebench.scoring.statistics import LEVEL, Estimate
 
 
 def differences_table(board: Board, verdicts: Verdicts) -> Table:

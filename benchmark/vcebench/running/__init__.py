@@ -1,1 +1,1 @@
-"""Planning a suite, and running its cells on this machine or a cluster."""
+"""Running a suite, and running one cell."""

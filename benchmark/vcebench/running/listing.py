@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from vcebench.digests import digest
-from vcebench.running.cells import Cell
-from vcebench.specs import StrategySpec
+from vcebench.planning.cells import Cell
+from vcebench.plugin.specs import StrategySpec
 from vcebench.store.cells import CellFolder
 from vcebench.store.runs import DataFacts, Entry, Run
 from vcebench.suite.load import Suite

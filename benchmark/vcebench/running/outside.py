@@ -9,8 +9,8 @@ import pandas as pd
 from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
+from vcebench.planning.crossing import plan_cells
 from vcebench.reporting.report import write_summaries
-from vcebench.running.planning import plan_cells
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.scoring.folders import predictions_for, read_prediction
 from vcebench.scoring.held_out import score_masks

@@ -11,20 +11,20 @@ import pandas as pd
 from vcebench.errors import InputError, RunStopped
 from vcebench.files import PathLike
 from vcebench.messages import counted, say
+from vcebench.planning.cells import Cell
+from vcebench.planning.crossing import plan_cells
+from vcebench.planning.winners import winners_on_test
+from vcebench.plugin.sources import harness_digest
 from vcebench.reporting.report import write_summaries
-from vcebench.running.cells import Cell
 from vcebench.running.listing import describe_run, discard, stale_folders, states
-from vcebench.running.planning import plan_cells
-from vcebench.running.pool import Pool
-from vcebench.running.protocol import Workplace
-from vcebench.running.slots import find_slots
-from vcebench.running.slurm import Cluster
 from vcebench.running.tasks import cannot_write
-from vcebench.running.winners import winners_on_test
-from vcebench.sources import harness_digest
 from vcebench.store.cells import CellFolder
 from vcebench.store.runs import Run
 from vcebench.suite.load import Suite, load_suite
+from vcebench.workers.messages import Workplace
+from vcebench.workers.pool import Pool
+from vcebench.workers.slots import find_slots
+from vcebench.workers.slurm import Cluster
 
 
 @dataclass(frozen=True)

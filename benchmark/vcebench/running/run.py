@@ -6,10 +6,10 @@ import pandas as pd
 
 from vcebench.files import PathLike
 from vcebench.running.plan import Plan
-from vcebench.running.pool import Pool
-from vcebench.running.slots import find_slots
-from vcebench.running.slurm import Cluster
 from vcebench.store.results import load_results
+from vcebench.workers.pool import Pool
+from vcebench.workers.slots import find_slots
+from vcebench.workers.slurm import Cluster
 
 
 def plan(

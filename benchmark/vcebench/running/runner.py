@@ -9,17 +9,17 @@ import torch
 from safetensors.torch import load_file
 
 from vcebench.files import write_file
-from vcebench.registry import Plugin, Registry
-from vcebench.running.cells import Cell
+from vcebench.planning.cells import Cell
+from vcebench.plugin.registry import Plugin, Registry
+from vcebench.plugin.specs import ModelSpec, StrategySpec
 from vcebench.running.environment import environment, peak_memory_mb, reset_peak_memory
 from vcebench.scoring.held_out import TimedMasks, score_masks
 from vcebench.scoring.segment import Segmenter
-from vcebench.specs import ModelSpec, StrategySpec
 from vcebench.store.cells import CellFolder
 from vcebench.training.building import build_network, build_strategy
 from vcebench.training.checkpoint import as_safetensors
 from vcebench.training.feed import TrainingFrames
-from vcebench.training.loop import Supervision, train
+from vcebench.training.loop import Controls, train
 from vcebench.training.modes import Mode, fastest_mode
 from vcebench.training.trainer import Job
 
@@ -44,13 +44,13 @@ class CellRunner:
             cell.seed,
         )
 
-    def run(self, cell: Cell, out: Path, supervision: Supervision, shared_steps: int) -> None:
+    def run(self, cell: Cell, out: Path, controls: Controls, shared_steps: int) -> None:
         """`shared_steps` counts the steps that this worker will take with the same compilation."""
         folder, twin = cell.folder(out), cell.on_val().folder(out)
         if cell.split == "test" and twin.is_done():
             segmenter, record = self._reuse(cell, twin, folder)
         else:
-            segmenter, record = self._train(cell, folder, supervision, shared_steps)
+            segmenter, record = self._train(cell, folder, controls, shared_steps)
         write_file(folder.weights, as_safetensors(segmenter.network.model.state_dict()))
         frames, rows = cell.data.frames, cell.scored
         masks = TimedMasks(segmenter, frames, rows)
@@ -63,7 +63,7 @@ class CellRunner:
         return find(ModelSpec, cell.model.name), find(StrategySpec, cell.strategy.name)
 
     def _train(
-        self, cell: Cell, folder: CellFolder, supervision: Supervision, shared_steps: int
+        self, cell: Cell, folder: CellFolder, controls: Controls, shared_steps: int
     ) -> tuple[Segmenter, dict[str, Any]]:
         if self._settled and self._settled[0].captured:
             gc.collect()  # The last cell's graphs hold GPU memory.
@@ -78,7 +78,7 @@ class CellRunner:
             self._device, cell.train, undeclared, shared_steps
         )
         reset_peak_memory(self._device)
-        trained = train(self.job(cell), mode, supervision)
+        trained = train(self.job(cell), mode, controls)
         step, note = trained.trainer.step, trained.fallback or note
         if not trained.resumed_at:  # A resumed cell keeps its own precision, and passes none on.
             self._settled = step.mode, note

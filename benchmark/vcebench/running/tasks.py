@@ -9,13 +9,13 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from vcebench.registry import Registry
-from vcebench.running.protocol import Outcome, Progress, Slot, Train, Vet, Workplace
+from vcebench.plugin.registry import Registry
+from vcebench.plugin.sources import harness_digest
 from vcebench.running.runner import CellRunner
 from vcebench.running.vetting import vet
-from vcebench.sources import harness_digest
-from vcebench.training.loop import Stopped, Supervision
+from vcebench.training.loop import Controls, Stopped
 from vcebench.training.modes import tune_process
+from vcebench.workers.messages import Outcome, Progress, Slot, Train, Vet, Workplace
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _OUT_OF_MEMORY = "Out of memory. Lower train.size, train.labelled_batch or train.unlabelled_batch."
@@ -61,14 +61,14 @@ class TaskHandler:
         if folder.is_done():
             return Outcome("ok")
         folder.reset(keep_checkpoint=True)
-        supervision = Supervision(
+        controls = Controls(
             folder.checkpoint,
             self._workplace.checkpoint_seconds,
             self._should_stop,
             lambda step, loss: self._reply(Progress(step, loss)),
         )
         try:
-            self._runner.run(task.cell, self._workplace.out, supervision, task.shared_steps)
+            self._runner.run(task.cell, self._workplace.out, controls, task.shared_steps)
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in _DISK_FULL:
                 folder.reset(keep_checkpoint=True)

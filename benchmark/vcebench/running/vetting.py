@@ -1,10 +1,10 @@
 """Trying a cell's model and strategy together, before anything trains."""
 
 from vcebench.errors import InputError
-from vcebench.running.cells import Cell
-from vcebench.running.protocol import Outcome
+from vcebench.planning.cells import Cell
 from vcebench.running.runner import CellRunner
 from vcebench.training.optimisers import unread_settings
+from vcebench.workers.messages import Outcome
 
 
 def vet(cell: Cell, runner: CellRunner) -> Outcome:

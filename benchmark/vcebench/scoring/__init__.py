@@ -1,1 +1,1 @@
-"""From predicted masks to scores, and from scores to statistics."""
+"""From frames to masks, and from masks to scores."""

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from vcebench.data.classes import class_names, parse_classes
-from vcebench.data.listing import find_files
-from vcebench.data.masks import read_mask
-from vcebench.data.pairing import pair_by_name
-from vcebench.data.records import MaskValues, Pixels
 from vcebench.errors import InputError, refuse
 from vcebench.files import PathLike
+from vcebench.media.classes import MaskValues, class_names, parse_classes
+from vcebench.media.images import Pixels
+from vcebench.media.listing import find_files
+from vcebench.media.masks import read_mask
+from vcebench.media.pairing import pair_by_name
 from vcebench.scoring.aggregate import aggregate, as_columns
 from vcebench.scoring.metrics import frame_scores
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from vcebench.data.frames import Frames, Rows
-from vcebench.data.records import Pixels
+from vcebench.media.images import Pixels
 from vcebench.scoring.metrics import frame_scores
 from vcebench.scoring.segment import Segmenter, mask_at
 

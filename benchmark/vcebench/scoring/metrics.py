@@ -7,7 +7,7 @@ import numpy as np
 from medpy.metric.binary import __surface_distances as surface_distances
 from numpy.typing import NDArray
 
-from vcebench.data.records import Pixels
+from vcebench.media.images import Pixels
 from vcebench.scoring.aggregate import MEANS
 
 Binary = NDArray[np.bool_]

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vcebench.data.records import Pixels
+from vcebench.media.images import Pixels
+from vcebench.methods.network import Network
 from vcebench.training.augment import as_images
 from vcebench.training.modes import Mode
-from vcebench.training.network import Network
 
 
 @dataclass(frozen=True)

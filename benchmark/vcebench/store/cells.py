@@ -11,11 +11,11 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from vcebench.data.masks import mask_png
-from vcebench.data.records import Pixels
 from vcebench.digests import digest
 from vcebench.errors import InputError
 from vcebench.files import write_file, write_json
+from vcebench.media.images import Pixels
+from vcebench.media.masks import mask_png
 from vcebench.scoring.aggregate import FRAME_COLUMNS, aggregate, as_columns
 from vcebench.sheets import csv_text, read_columns
 

@@ -10,13 +10,13 @@ from pydantic import BaseModel
 
 from vcebench.digests import content_digest, digest
 from vcebench.errors import InputError, refuse
-from vcebench.options import Keys, as_stored, option_problems
-from vcebench.registry import Plugin, Registry
-from vcebench.specs import DatasetSpec, ModelSpec, Spec
-from vcebench.suite.document import Document
+from vcebench.plugin.options import Keys, as_stored, option_problems
+from vcebench.plugin.registry import Plugin, Registry
+from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec
 from vcebench.suite.schema import SplitSettings
 from vcebench.suite.settings import Recipe
 from vcebench.suite.sweeps import describe, variants
+from vcebench.suite.yaml_file import YamlFile
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -38,7 +38,7 @@ class Choice:
     place: str
 
 
-def checked(model: type[M], given: dict[Any, Any], document: Document, keys: Keys) -> M:
+def checked(model: type[M], given: dict[Any, Any], document: YamlFile, keys: Keys) -> M:
     problems = option_problems(model, given)
     refuse([f"{document.place(*keys, *inner)}: {problem}" for inner, problem in problems])
     return model.model_validate(given)
@@ -54,7 +54,7 @@ def expanded(
 
 
 def read_choices(
-    kind: type[Spec], key: str, entries: list[dict[Any, Any]], doc: Document, registry: Registry
+    kind: type[Spec], key: str, entries: list[dict[Any, Any]], doc: YamlFile, registry: Registry
 ) -> list[Choice]:
     choices: list[Choice] = []
     problems: list[str] = []
@@ -88,7 +88,7 @@ def lone_choice(
     source: str,
 ) -> Choice:
     """An entry that was given on the command line, not in a suite."""
-    document = Document(Path(source), {}, {})
+    document = YamlFile(Path(source), {}, {})
     for key, value in options.items():
         document.override(key, value)
     return _choice(registry.find(kind, entry.pop("name")), entry | document.data, document, ())
@@ -110,7 +110,7 @@ def _labels(entries: list[dict[Any, Any]], private: bool) -> list[str]:
     return labels
 
 
-def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: Document, keys: Keys) -> Choice:
+def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: Keys) -> Choice:
     own: dict[str, Any] = {}
     if isinstance(plugin.spec, DatasetSpec):
         own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}

@@ -8,16 +8,16 @@ from typing import Literal, TypeVar
 
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
-from vcebench.options import option_problems
-from vcebench.registry import Registry
-from vcebench.sources import HARNESS
-from vcebench.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
+from vcebench.plugin.options import option_problems
+from vcebench.plugin.registry import Registry
+from vcebench.plugin.sources import HARNESS
+from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice, checked, expanded, read_choices
 from vcebench.suite.command import command_line
-from vcebench.suite.document import Document, read_document
 from vcebench.suite.schema import Exclusion, SuiteFile
 from vcebench.suite.settings import TrainSettings
+from vcebench.suite.yaml_file import YamlFile, read_yaml_file
 
 T = TypeVar("T")
 MAX_CELLS = 100_000
@@ -42,7 +42,7 @@ class Suite:
     seeds: list[int]
     exclusions: list[Exclusion]
     split: Literal["test", "val"]
-    document: Document
+    document: YamlFile
     command: str
     """The command that runs this suite, with no path in it."""
 
@@ -67,7 +67,7 @@ def find_suite(suite: PathLike) -> Path:
 
 
 def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
-    document = read_document(find_suite(suite), overrides)
+    document = read_yaml_file(find_suite(suite), overrides)
     written, problems = _top_level(document)
     files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
     registry = Registry()
@@ -113,7 +113,7 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
     )
 
 
-def _top_level(document: Document) -> tuple[SuiteFile, list[str]]:
+def _top_level(document: YamlFile) -> tuple[SuiteFile, list[str]]:
     """The keys that are sound, so that their contents can be checked in the same pass."""
     found = list(option_problems(SuiteFile, document.data))
     problems = [f"{document.place(*keys)}: {problem}" for keys, problem in found]
@@ -130,14 +130,14 @@ def _top_level(document: Document) -> tuple[SuiteFile, list[str]]:
     ), problems
 
 
-def _trains(written: SuiteFile, document: Document) -> list[tuple[TrainSettings, str]]:
+def _trains(written: SuiteFile, document: YamlFile) -> list[tuple[TrainSettings, str]]:
     return [
         (checked(TrainSettings, options, document, ("train",)), variant)
         for options, variant in expanded(written.train or {}, document.place("train"))
     ]
 
 
-def _exclusions(written: SuiteFile, doc: Document, known: dict[str, set[str]]) -> list[Exclusion]:
+def _exclusions(written: SuiteFile, doc: YamlFile, known: dict[str, set[str]]) -> list[Exclusion]:
     exclusions = [
         checked(Exclusion, given, doc, ("exclude", index))
         for index, given in enumerate(written.exclude)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainValidator
 
-from vcebench.options import STRICT
+from vcebench.plugin.options import STRICT
 from vcebench.suite.budget import Budget
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def _distinct(values: list[T]) -> list[T]:
 
 Many = Annotated[list[T], BeforeValidator(_as_list)]
 Axis = Annotated[Many[T], Field(min_length=1)]
-Entry = Annotated[dict[Any, Any], BeforeValidator(_as_entry)]
+WrittenChoice = Annotated[dict[Any, Any], BeforeValidator(_as_entry)]
 WrittenBudget = Annotated[Budget, PlainValidator(Budget.parse)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -61,9 +61,9 @@ class SuiteFile(BaseModel):
 
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     plugins: Many[Path] = []
-    datasets: Axis[Entry] = []
-    models: Axis[Entry] = []
-    strategies: Axis[Entry] = []
+    datasets: Axis[WrittenChoice] = []
+    models: Axis[WrittenChoice] = []
+    strategies: Axis[WrittenChoice] = []
     budgets: Annotated[Axis[WrittenBudget], AfterValidator(_distinct)] = [Budget(0, "all")]
     seeds: Annotated[Axis[Seed], AfterValidator(_distinct), BeforeValidator(_not_a_count)] = [
         0,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from vcebench.options import STRICT
+from vcebench.plugin.options import STRICT
 
 Precision = Literal["float32", "bfloat16", "float16"]
 

@@ -1,1 +1,1 @@
-"""The one training loop, and the parts that strategies are built from."""
+"""The one training loop, and its acceleration."""

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from vcebench.methods.colour import jitter
 from vcebench.suite.settings import Recipe
-from vcebench.training.colour import jitter
 
 DRAWS = 9
 """Uniform numbers that one frame's augmentation uses."""

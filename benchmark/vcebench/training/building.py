@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from vcebench.registry import Plugin
-from vcebench.specs import ModelSpec, StrategySpec
-from vcebench.training.network import Network
-from vcebench.training.strategy import Setup, Strategy
+from vcebench.methods.network import Network
+from vcebench.methods.strategy import Setup, Strategy
+from vcebench.plugin.registry import Plugin
+from vcebench.plugin.specs import ModelSpec, StrategySpec
 
 _RGB = 3
 

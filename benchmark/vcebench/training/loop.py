@@ -27,7 +27,7 @@ class _ModeFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Supervision:
+class Controls:
     checkpoint: Path
     checkpoint_seconds: float
     should_stop: Callable[[], bool]
@@ -45,17 +45,17 @@ class Trained:
     """Why a plainer mode was used than the one asked for."""
 
 
-def train(job: Job, mode: Mode, supervision: Supervision) -> Trained:
+def train(job: Job, mode: Mode, controls: Controls) -> Trained:
     """Train in `mode`, or in the first plainer mode that works."""
-    if supervision.checkpoint.exists():
-        saved = read_position(supervision.checkpoint)
+    if controls.checkpoint.exists():
+        saved = read_position(controls.checkpoint)
         if saved.device_type == mode.device_type == "cpu":
             torch.set_num_threads(saved.threads)
             mode = replace(mode, precision=saved.precision, channels_last=saved.channels_last)
     asked, fallback = mode, ""
     while True:
         try:
-            return replace(_train_in(job, mode, supervision), fallback=fallback)
+            return replace(_train_in(job, mode, controls), fallback=fallback)
         except _ModeFailed as failure:
             plainer = mode.plainer(failure.error, keep_precision=job.train.precision != "auto")
             if plainer is None:
@@ -65,12 +65,12 @@ def train(job: Job, mode: Mode, supervision: Supervision) -> Trained:
         gc.collect()  # The failed attempt's networks and graphs.
 
 
-def _train_in(job: Job, mode: Mode, supervision: Supervision) -> Trained:
+def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
     trainer = Trainer(job, mode)
     first, seconds, warm_up_seconds = 0, 0.0, 0.0
-    if supervision.checkpoint.exists():
-        load_checkpoint(supervision.checkpoint, trainer.step)
-        saved = read_position(supervision.checkpoint)
+    if controls.checkpoint.exists():
+        load_checkpoint(controls.checkpoint, trainer.step)
+        saved = read_position(controls.checkpoint)
         first, seconds = saved.step, saved.seconds
     last_read = last_saved = time.monotonic()
     for done in range(first + 1, job.train.steps + 1):
@@ -81,17 +81,17 @@ def _train_in(job: Job, mode: Mode, supervision: Supervision) -> Trained:
             if trainer.on_trial:
                 raise _ModeFailed(error) from error
             raise
-        now, stopping = time.monotonic(), supervision.should_stop()
+        now, stopping = time.monotonic(), controls.should_stop()
         if trainer.on_trial and (mode.compiled or mode.captured):
             warm_up_seconds += now - started
-        saving = stopping or now - last_saved >= supervision.checkpoint_seconds
+        saving = stopping or now - last_saved >= controls.checkpoint_seconds
         if saving or now - last_read >= _SECONDS_BETWEEN_READS or done == job.train.steps:
-            supervision.on_progress(done, _latest_loss(trainer, done))
+            controls.on_progress(done, _latest_loss(trainer, done))
             last_read = time.monotonic()
         seconds += time.monotonic() - started
         if saving and done < job.train.steps:
             position = Position.at(done, seconds - warm_up_seconds, mode)
-            save_checkpoint(supervision.checkpoint, trainer.step, position)
+            save_checkpoint(controls.checkpoint, trainer.step, position)
             last_saved = time.monotonic()
             if stopping:
                 raise Stopped

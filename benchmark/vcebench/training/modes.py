@@ -8,8 +8,8 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from vcebench.methods.network import Network
 from vcebench.suite.settings import Precision, TrainSettings
-from vcebench.training.network import Network
 
 M = TypeVar("M", bound=nn.Module)
 # An estimate of the steps after which compiling for a GPU has paid for itself.

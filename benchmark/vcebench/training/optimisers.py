@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.optim import SGD, AdamW, Optimizer
 
+from vcebench.methods.network import Network
+from vcebench.methods.strategy import Strategy
 from vcebench.suite.settings import Recipe
-from vcebench.training.network import Network
-from vcebench.training.strategy import Strategy
 
 _ADAMW_DECAY = 0.01
 _SGD_KEYS = ["lr", "momentum", "weight_decay"]

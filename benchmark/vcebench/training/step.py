@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from vcebench.methods.strategy import Batch, Strategy
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.augment import augment
 from vcebench.training.feed import Inputs
 from vcebench.training.modes import Mode
 from vcebench.training.optimisers import LearningRates, suite_optimiser
-from vcebench.training.strategy import Batch, Strategy
 
 
 class Step:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+from vcebench.methods.network import Network
+from vcebench.methods.strategy import Setup, Strategy
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.feed import Feed, TrainingFrames
 from vcebench.training.modes import Mode
-from vcebench.training.network import Network
 from vcebench.training.replay import TRIAL_STEPS, CudaGraphs, Replayer
 from vcebench.training.seeding import reseed
 from vcebench.training.step import Step
-from vcebench.training.strategy import Setup, Strategy
 
 
 @dataclass(frozen=True)

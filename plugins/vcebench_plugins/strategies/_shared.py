@@ -45,7 +45,7 @@ class StudentAndTeacher(OneStudent):
 
 
 @dataclass(frozen=True)
-class Labelled:
+class PseudoLabelled:
     """Unlabelled frames with their pseudo-labels, and which of those are confident."""
 
     images: Tensor
@@ -53,18 +53,18 @@ class Labelled:
     confident: Tensor
 
     @classmethod
-    def by(cls, probabilities: Tensor, images: Tensor, threshold: float = 0.0) -> "Labelled":
+    def by(cls, probabilities: Tensor, images: Tensor, threshold: float = 0.0) -> "PseudoLabelled":
         confidence, labels = probabilities.detach().max(dim=1)
         return cls(images, labels, confidence >= threshold)
 
-    def seen_as(self, images: Tensor) -> "Labelled":
-        return Labelled(images, self.labels, self.confident)
+    def seen_as(self, images: Tensor) -> "PseudoLabelled":
+        return PseudoLabelled(images, self.labels, self.confident)
 
-    def rows(self, order: Tensor) -> "Labelled":
-        return Labelled(self.images[order], self.labels[order], self.confident[order])
+    def rows(self, order: Tensor) -> "PseudoLabelled":
+        return PseudoLabelled(self.images[order], self.labels[order], self.confident[order])
 
-    def pasted(self, donor: "Labelled", boxes: Tensor) -> "Labelled":
-        return Labelled(
+    def pasted(self, donor: "PseudoLabelled", boxes: Tensor) -> "PseudoLabelled":
+        return PseudoLabelled(
             vcebench.paste(self.images, donor.images, boxes),
             vcebench.paste(self.labels, donor.labels, boxes),
             vcebench.paste(self.confident, donor.confident, boxes),

@@ -8,7 +8,14 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, Labelled, OneStudent, Share, Weight, together
+from vcebench_plugins.strategies._shared import (
+    Hue,
+    OneStudent,
+    PseudoLabelled,
+    Share,
+    Weight,
+    together,
+)
 
 COLOUR, CUTMIX = 0, 1
 COPYING_SHARE = 1 / 300
@@ -58,7 +65,7 @@ class AdMt(OneStudent):
                 self.cutmix_teacher(frames, stochastic=batch.phase == CUTMIX),
                 self.student(frames).softmax(dim=1),
             )
-        weak = Labelled.by(target, frames, self.threshold)
+        weak = PseudoLabelled.by(target, frames, self.threshold)
         if batch.phase == COLOUR:
             strong = weak.seen_as(vcebench.strong_view(frames, self.jitter, self.hue, 0.0, 0.2))
         else:

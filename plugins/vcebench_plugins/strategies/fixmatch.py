@@ -3,7 +3,7 @@
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, Labelled, OneStudent, Share, together
+from vcebench_plugins.strategies._shared import Hue, OneStudent, PseudoLabelled, Share, together
 from vcebench_plugins.strategies._weak_to_strong import StrongViews, label_donors
 
 
@@ -27,7 +27,7 @@ class FixMatch(OneStudent):
         frames, donor_frames = batch.unlabelled
         donors = label_donors(self.student, donor_frames, self.threshold)
         labelled, unlabelled = together(self.student, batch.images, frames)
-        weak = Labelled.by(unlabelled.softmax(dim=1), frames, self.threshold)
+        weak = PseudoLabelled.by(unlabelled.softmax(dim=1), frames, self.threshold)
         strong = self.views.mixed(weak, donors)
         taught = vcebench.pooled_dice(self.student(strong.images), strong.labels, strong.confident)
         weak.log(batch)

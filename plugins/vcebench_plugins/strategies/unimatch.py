@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, Labelled, OneStudent, Share, together
+from vcebench_plugins.strategies._shared import Hue, OneStudent, PseudoLabelled, Share, together
 from vcebench_plugins.strategies._weak_to_strong import StrongViews, label_donors
 
 
@@ -32,7 +32,7 @@ class UniMatch(OneStudent):
         features, context = self.student.encode(torch.cat([batch.images, frames]))
         clean = self.student.decode(features, context)
         dropped = self.student.decode([functional.dropout2d(f, 0.5) for f in features], context)
-        weak = Labelled.by(clean[labelled:].softmax(dim=1), frames, self.threshold)
+        weak = PseudoLabelled.by(clean[labelled:].softmax(dim=1), frames, self.threshold)
         first, second = self.views.mixed(weak, donors), self.views.mixed(weak, donors)
         on_first, on_second = together(self.student, first.images, second.images)
         weak.log(batch)

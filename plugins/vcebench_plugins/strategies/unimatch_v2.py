@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, Labelled, Share, StudentAndTeacher
+from vcebench_plugins.strategies._shared import Hue, PseudoLabelled, Share, StudentAndTeacher
 from vcebench_plugins.strategies._weak_to_strong import StrongViews
 
 
@@ -37,7 +37,7 @@ class UniMatchV2(StudentAndTeacher):
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
-        weak = Labelled.by(self.teacher(frames), frames, self.threshold)
+        weak = PseudoLabelled.by(self.teacher(frames), frames, self.threshold)
         backwards = torch.arange(len(frames) - 1, -1, -1, device=frames.device)
         first, second = (
             view.pasted(view.rows(backwards), vcebench.cutmix_box(frames))

@@ -1,0 +1,1 @@
+"""From stored scores to pooled rows, intervals and comparisons."""

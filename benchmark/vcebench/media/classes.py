@@ -1,0 +1,29 @@
+"""The `classes:` mapping, from each class's name to what stands for it in the annotations."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from vcebench.errors import InputError
+
+MaskValues = Mapping[str, Sequence[int | str]]
+_EXAMPLE = "classes: {blood: 255, clot: [64, 128], ulcer: '#00ff00'}"
+
+
+def parse_classes(written: object) -> MaskValues | None:
+    if written is None:
+        return None
+    if not isinstance(written, Mapping) or not written.keys() - {"background"}:
+        raise InputError(f"Write the classes as in {_EXAMPLE}")
+    values = {name: v if isinstance(v, list) else [v] for name, v in written.items()}
+    for name, listed in values.items():
+        if str(name).isdecimal() or not all(isinstance(value, int | str) for value in listed):
+            raise InputError(f"'{name}: {written[name]}' is not a class. Write {_EXAMPLE}")
+    for value, uses in Counter(value for listed in values.values() for value in listed).items():
+        if uses > 1:
+            raise InputError(f"'classes:' lists {value} twice. Write a colour as '#rrggbb'.")
+    return values
+
+
+def class_names(values: MaskValues | None) -> list[str]:
+    """The foreground classes, in the order of their indices."""
+    return [name for name in values if name != "background"] if values else ["foreground"]

@@ -1,0 +1,81 @@
+"""From a suite to its cells, refusing whatever cannot work before anything trains."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Literal
+
+from vcebench.data.budgets import labelled_rows
+from vcebench.data.prepare import PreparedData, prepare
+from vcebench.errors import InputError, refuse
+from vcebench.planning.cells import Cell
+from vcebench.planning.winners import families
+from vcebench.plugin.specs import DatasetSpec
+from vcebench.suite.choices import Choice
+from vcebench.suite.load import Suite
+
+
+def plan_cells(suite: Suite) -> list[Cell]:
+    cells = [cell for dataset in suite.datasets for cell in _cells_on(dataset, suite)]
+    if not cells:
+        raise InputError(f"{suite.document.place('exclude')}: this leaves no cell to run.")
+    for family in families(cells):
+        if len({(c.data.labelled_fingerprint, c.data.split_fingerprint) for c in family}) > 1:
+            raise InputError(
+                f"{family[0].dataset.place}: this sweep changes the labelled frames or their "
+                "split, so its variants cannot be compared. List them as separate datasets."
+            )
+    return cells
+
+
+def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
+    sizes = {train.size for train, _ in suite.trains}
+    prepared = {size: _checked_data(dataset, size, suite) for size in sizes}
+    axes = itertools.product(suite.models, suite.strategies, suite.trains, enumerate(suite.budgets))
+    for model, strategy, (shared, train_variant), (budget_index, budget) in axes:
+        labels = {"dataset": dataset.label, "model": model.label, "strategy": strategy.label}
+        if suite.excludes(**labels, budget=budget):
+            continue
+        train, data = shared.model_copy(update=model.harness_options), prepared[shared.size]
+        swept = dataset.variant, model.variant, strategy.variant, train_variant
+        variant = ", ".join(filter(None, swept))
+        split = _scored_split(suite, dataset, data, sweeping=bool(variant))
+        for fold, fold_split in enumerate(data.folds):
+            try:
+                labelled_rows(fold_split, data.groups, budget, fold, seed=0)
+            except InputError as error:
+                place = suite.document.place("budgets", budget_index)
+                raise InputError(f"{place}: in '{dataset.label}', {error}") from error
+            for seed in suite.seeds:
+                yield Cell(
+                    dataset, model, strategy, train, variant, budget, fold, seed, split, data
+                )
+
+
+def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:
+    try:
+        data = prepare(suite.registry.find(DatasetSpec, dataset.name), dataset, size)
+        refuse([*data.dataset.problems, *filter(None, [data.unsplittable])])
+    except InputError as error:
+        raise InputError(f"{dataset.place}: cannot use '{dataset.label}':\n{error}") from error
+    return data
+
+
+def _scored_split(
+    suite: Suite, dataset: Choice, data: PreparedData, sweeping: bool
+) -> Literal["val", "test"]:
+    foreground = data.frames.index["foreground"].to_numpy()
+    has_val = all(foreground[fold.val].any() for fold in data.folds)
+    has_test = all(foreground[fold.test].any() for fold in data.folds)
+    if sweeping and not (has_val and (has_test or suite.split == "val")):
+        raise InputError(
+            f"{dataset.place}: a sweep is decided on a validation split and then tested, but "
+            f"'{dataset.label}' lacks {'a test' if has_val else 'a validation'} split. "
+            "Use data with both, or list the values as separate entries."
+        )
+    only_val = not any(len(fold.test) for fold in data.folds)
+    split: Literal["val", "test"] = "val" if sweeping or only_val else suite.split
+    if not (has_val if split == "val" else has_test):
+        raise InputError(
+            f"{dataset.place}: '{dataset.label}' has no {split} frames with foreground to score."
+        )
+    return split

@@ -1,0 +1,28 @@
+"""The three hooks. A plugin is a module that implements any of them."""
+
+from collections.abc import Sequence
+
+import pluggy
+
+from vcebench.plugin.specs import DatasetSpec, ModelSpec, StrategySpec
+
+hookspec = pluggy.HookspecMarker("vcebench")
+hookimpl = pluggy.HookimplMarker("vcebench")
+
+
+@hookspec
+def vcebench_datasets() -> Sequence[DatasetSpec]:
+    """Return the datasets that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_models() -> Sequence[ModelSpec]:
+    """Return the models that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_strategies() -> Sequence[StrategySpec]:
+    """Return the strategies that this plugin supplies."""
+    raise NotImplementedError

@@ -1,0 +1,67 @@
+"""What a plugin hands to the harness: a name and a builder.
+
+A builder's parameters, after those that the harness fills, are its suite options. The first line
+of its docstring is its summary.
+"""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from vcebench.data.records import Dataset
+    from vcebench.methods.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """`build(**options)` returns a `Dataset`."""
+
+    kind: ClassVar[str] = "dataset"
+    harness_arguments: ClassVar[int] = 0
+
+    name: str
+    build: Callable[..., "Dataset"]
+    _: KW_ONLY
+    recognises: Callable[[Path], bool] | None = None
+    """Whether `build(root=path)` reads that path. Lets `data check PATH` find its reader."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """`build(in_channels, classes, **options)` returns a module from images to logits."""
+
+    kind: ClassVar[str] = "model"
+    harness_arguments: ClassVar[int] = 2
+
+    name: str
+    build: Callable[..., "nn.Module"]
+    _: KW_ONLY
+    multiple: int = 1
+    """The harness pads each side of the input to a multiple of this, and crops the logits back."""
+    capturable: bool = False
+    """True promises that a forward pass uses no changing Python state, so it may be replayed."""
+    citation: str = ""
+
+
+@dataclass(frozen=True)
+class StrategySpec:
+    """`build(setup, **options)` returns a `Strategy`."""
+
+    kind: ClassVar[str] = "strategy"
+    harness_arguments: ClassVar[int] = 1
+
+    name: str
+    build: Callable[..., "Strategy"]
+    _: KW_ONLY
+    capturable: bool = False
+    """True promises that a step depends on no changing Python state other than its phase."""
+    baseline: bool = False
+    """Reports compare other strategies with this one unless told otherwise."""
+    citation: str = ""
+
+
+Spec = DatasetSpec | ModelSpec | StrategySpec

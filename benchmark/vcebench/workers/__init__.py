@@ -1,0 +1,1 @@
+"""Sharing work among processes, on this machine or a cluster."""
