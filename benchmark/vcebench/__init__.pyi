@@ -11,6 +11,7 @@ from .inference.export import export as export
 from .inference.predict import predict as predict
 from .inference.predictor import Predictor as Predictor
 from .inference.predictor import load_model as load_model
+from .media.classes import IGNORE as IGNORE
 from .media.classes import class_names as class_names
 from .media.classes import parse_classes as parse_classes
 from .media.images import check_size as check_size

@@ -11,12 +11,13 @@ from vcebench.data.records import Dataset
 from vcebench.data.splits import Names, Split, is_fixed, sides_by_fold, split_from
 from vcebench.digests import digest
 from vcebench.errors import InputError, refuse
+from vcebench.media.classes import IGNORE
 from vcebench.plugin.registry import Plugin
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.choices import Choice
 from vcebench.suite.schema import SplitSettings
 
-MAX_CLASSES = 255
+MAX_CLASSES = IGNORE - 1
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from vcebench.errors import InputError
 
+IGNORE = 255
+"""In a true mask, a pixel that no loss and no metric counts."""
+
 MaskValues = Mapping[str, Sequence[int | str]]
 _EXAMPLE = "classes: {blood: 255, clot: [64, 128], ulcer: '#00ff00'}"
 

@@ -1,13 +1,19 @@
-"""Segmentation losses. `keep` is an N x H x W mask of the pixels that count."""
+"""Segmentation losses. `keep` is an N x H x W mask of the pixels that count.
+
+A pixel whose target is `IGNORE` never counts: each loss is what it would be without that pixel.
+"""
 
 import torch
 from torch import Tensor
 
+from vcebench.media.classes import IGNORE
+
 
 def cross_entropy(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> Tensor:
-    """Summed over the kept pixels, and divided by all pixels."""
+    """Summed over the kept pixels, and divided by all pixels that are not ignored."""
     per_pixel = -(logits.log_softmax(dim=1) * _one_hot(target, logits)).sum(dim=1)
-    return (per_pixel if keep is None else per_pixel * keep).mean()
+    counted = (1 - (target == IGNORE).float().mean()).clamp(min=1e-9)
+    return (per_pixel if keep is None else per_pixel * keep).mean() / counted
 
 
 def frame_dice(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> Tensor:
@@ -37,10 +43,8 @@ def entropy(probabilities: Tensor) -> Tensor:
 
 
 def _kept(logits: Tensor, target: Tensor, keep: Tensor | None) -> tuple[Tensor, Tensor]:
-    predicted, truth = logits.softmax(dim=1), _one_hot(target, logits)
-    return (
-        (predicted, truth) if keep is None else (predicted * keep[:, None], truth * keep[:, None])
-    )
+    counted = (target != IGNORE if keep is None else keep * (target != IGNORE))[:, None]
+    return logits.softmax(dim=1) * counted, _one_hot(target, logits) * counted
 
 
 def _one_hot(target: Tensor, logits: Tensor) -> Tensor:

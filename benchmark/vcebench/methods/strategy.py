@@ -27,7 +27,7 @@ class Batch:
 
     images: Tensor
     masks: Tensor
-    """N x H x W class indices, for `images` alone."""
+    """N x H x W class indices or `IGNORE`, for `images` alone."""
     unlabelled: tuple[Tensor, ...]
     """As many independent batches as the strategy asked for."""
     step: Tensor

@@ -19,7 +19,9 @@ BOX_SIDE = 2 / 3
 
 def region_loss(logits: Tensor, labels: Tensor, region: Tensor) -> Tensor:
     """(cross-entropy + Dice) / 2 within a region."""
-    within = vcebench.cross_entropy(logits, labels, region) / region.float().mean()
+    counted = labels != vcebench.IGNORE
+    share = (region & counted).sum().clamp(min=1) / counted.sum().clamp(min=1)
+    within = vcebench.cross_entropy(logits, labels, region) / share
     return (within + vcebench.frame_dice(logits, labels, region)) / 2
 
 
