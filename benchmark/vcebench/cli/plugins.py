@@ -9,21 +9,21 @@ import vcebench
 from vcebench.cli.arguments import Overrides, PluginFiles, parse_overrides
 
 app = typer.Typer()
-_HEADINGS = {"dataset": "Datasets", "model": "Models", "strategy": "Strategies"}
 
 
 @app.command("list")
 def list_plugins(plugins: PluginFiles = None) -> None:
-    """List the datasets, models and strategies, with their options."""
+    """List the plugins of every kind, with their options."""
     from vcebench.messages import printable, say
     from vcebench.plugin.registry import Registry
+    from vcebench.plugin.specs import KINDS
     from vcebench.suite.sweeps import shown
 
     registry = Registry(plugins or [])
-    for kind, heading in _HEADINGS.items():
-        typer.secho(heading, bold=True)
+    for kind in KINDS:
+        typer.secho(kind.plural.capitalize(), bold=True)
         for (its_kind, name), plugin in sorted(registry.plugins.items()):
-            if its_kind == kind:
+            if its_kind == kind.kind:
                 options = ", ".join(
                     f"{option} (required)"
                     if field.is_required()
@@ -42,7 +42,7 @@ def list_plugins(plugins: PluginFiles = None) -> None:
 def check_plugin(
     target: Annotated[str, typer.Argument(metavar="FILE_OR_NAME")], overrides: Overrides = None
 ) -> None:
-    """Check a model, strategy or dataset as the built-in ones are."""
+    """Check a plugin as the built-in ones are."""
     from vcebench.messages import printable
 
     findings = vcebench.check_plugin(target, options=parse_overrides(overrides))

@@ -1,4 +1,4 @@
-"""The three hooks. A plugin is a module that implements any of them."""
+"""The hooks. A plugin is a module that implements any of them."""
 
 from collections.abc import Sequence
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -19,14 +19,9 @@ from vcebench.errors import InputError, suggest
 from vcebench.plugin import hooks
 from vcebench.plugin.options import as_stored, options_model
 from vcebench.plugin.sources import plugin_digest
-from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
+from vcebench.plugin.specs import KINDS, Spec
 
 S = TypeVar("S", bound=Spec, covariant=True)
-_HOOKS: dict[str, type[Spec]] = {
-    "vcebench_datasets": DatasetSpec,
-    "vcebench_models": ModelSpec,
-    "vcebench_strategies": StrategySpec,
-}
 
 
 @dataclass(frozen=True)
@@ -55,16 +50,18 @@ class Plugin(Generic[S]):
 
 
 class Registry:
-    """Every installed plugin, and those in the given files."""
+    """Every installed plugin, and those in the given files, on one pluggy manager."""
 
     def __init__(self, files: Iterable[Path] = ()) -> None:
+        self.manager = pluggy.PluginManager("vcebench")
+        self.manager.add_hookspecs(hooks)
         self.plugins: dict[tuple[str, str], Plugin[Any]] = {}
         self.broken: list[str] = []
         # One at a time, so that a broken package does not hide the others.
         for entry in metadata.entry_points(group="vcebench"):
             origin = entry.dist.name if entry.dist else entry.module
             try:
-                found = _plugins_in(entry.load(), origin)
+                found = self._register(entry.load(), origin)
             except Exception as error:
                 self.broken.append(
                     f"The plugin {entry.value} of the package {origin} is broken: "
@@ -79,7 +76,7 @@ class Registry:
         if not file.is_file():
             raise InputError(f"There is no plugin file {file}.")
         try:
-            found = _plugins_in(_import_file(file.resolve()), str(file))
+            found = self._register(_import_file(file.resolve()), str(file))
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if Path(frame.filename) == file.resolve()]
@@ -96,6 +93,29 @@ class Registry:
             raise InputError("\n".join([message, *self.broken]))
         return self.plugins[kind.kind, name]
 
+    def _register(self, module: ModuleType, origin: str) -> list[Plugin[Any]]:
+        """A module that turns out to be broken leaves nothing behind on the manager."""
+        earlier = self.manager.get_plugins()
+        try:
+            self.manager.register(module, f"{origin} ({len(earlier)})")
+            self.manager.check_pending()
+            specs = [spec for kind in KINDS for spec in self._ask(kind, without=earlier)]
+            if not specs:
+                names = ", ".join(f"vcebench_{kind.plural}" for kind in KINDS)
+                raise TypeError(f"it supplies nothing. Put @vcebench.hookimpl on one of {names}")
+            return [Plugin(spec, origin, module, options_model(spec)) for spec in specs]
+        except BaseException:
+            if module in self.manager.get_plugins() - earlier:
+                self.manager.unregister(module)
+            raise
+
+    def _ask(self, kind: type[Spec], without: Iterable[object]) -> Iterator[Spec]:
+        hook = f"vcebench_{kind.plural}"
+        for specs in self.manager.subset_hook_caller(hook, without)():
+            if not isinstance(specs, list | tuple) or not all(isinstance(s, kind) for s in specs):
+                raise TypeError(f"{hook} must return a list of vcebench.{kind.__name__}")
+            yield from specs
+
     def _add(self, plugins: Iterable[Plugin[Any]]) -> None:
         for plugin in plugins:
             first = self.plugins.setdefault((plugin.spec.kind, plugin.spec.name), plugin)
@@ -104,22 +124,6 @@ class Registry:
                     f"Both {first.origin} and {plugin.origin} supply a {plugin.spec.kind} "
                     f"named '{plugin.spec.name}'. Rename one."
                 )
-
-
-def _plugins_in(module: ModuleType, origin: str) -> list[Plugin[Any]]:
-    manager = pluggy.PluginManager("vcebench")
-    manager.add_hookspecs(hooks)
-    manager.register(module, origin)
-    manager.check_pending()
-    found: list[Plugin[Any]] = []
-    for hook, kind in _HOOKS.items():
-        for specs in getattr(manager.hook, hook)():
-            if not isinstance(specs, list | tuple) or not all(isinstance(s, kind) for s in specs):
-                raise TypeError(f"{hook} must return a list of vcebench.{kind.__name__}")
-            found += [Plugin(spec, origin, module, options_model(spec)) for spec in specs]
-    if not found:
-        raise TypeError(f"it supplies nothing. Put @vcebench.hookimpl on {' or '.join(_HOOKS)}")
-    return found
 
 
 def _import_file(file: Path) -> ModuleType:

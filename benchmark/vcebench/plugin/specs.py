@@ -1,13 +1,13 @@
 """What a plugin hands to the harness: a name and a builder.
 
 A builder's parameters, after those that the harness fills, are its suite options. The first line
-of its docstring is its summary.
+of its docstring is its summary. Each kind of spec comes through the hook `vcebench_<plural>`.
 """
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, get_args
 
 if TYPE_CHECKING:
     from torch import nn
@@ -21,6 +21,7 @@ class DatasetSpec:
     """`build(**options)` returns a `Dataset`."""
 
     kind: ClassVar[str] = "dataset"
+    plural: ClassVar[str] = "datasets"
     harness_arguments: ClassVar[int] = 0
 
     name: str
@@ -35,6 +36,7 @@ class ModelSpec:
     """`build(in_channels, classes, **options)` returns a module from images to logits."""
 
     kind: ClassVar[str] = "model"
+    plural: ClassVar[str] = "models"
     harness_arguments: ClassVar[int] = 2
 
     name: str
@@ -52,6 +54,7 @@ class StrategySpec:
     """`build(setup, **options)` returns a `Strategy`."""
 
     kind: ClassVar[str] = "strategy"
+    plural: ClassVar[str] = "strategies"
     harness_arguments: ClassVar[int] = 1
 
     name: str
@@ -65,3 +68,4 @@ class StrategySpec:
 
 
 Spec = DatasetSpec | ModelSpec | StrategySpec
+KINDS: tuple[type[Spec], ...] = get_args(Spec)
