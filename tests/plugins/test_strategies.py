@@ -1,5 +1,6 @@
 """Each strategy's defining step, on networks whose outputs are known."""
 
+import itertools
 import math
 
 import pytest
@@ -13,7 +14,7 @@ from vcebench_plugins.strategies.cps import Cps
 from vcebench_plugins.strategies.entropy_min import EntropyMin
 from vcebench_plugins.strategies.fixmatch import FixMatch
 from vcebench_plugins.strategies.ict import Ict
-from vcebench_plugins.strategies.mean_teacher import MeanTeacher
+from vcebench_plugins.strategies.mean_teacher import MeanTeacher, Ssl4misMeanTeacher
 from vcebench_plugins.strategies.supervised import Supervised
 from vcebench_plugins.strategies.supervised_ema import SupervisedEma
 from vcebench_plugins.strategies.ua_mt import UaMt
@@ -28,8 +29,10 @@ class Reader(nn.Module):
     def __init__(self, power):
         super().__init__()
         self.power = nn.Parameter(torch.tensor(float(power)))
+        self.passes = []
 
     def encode(self, images):
+        self.passes.append((len(images), "train" if self.training else "eval"))
         return [images[:, :1]], None
 
     def decode(self, features, context):
@@ -40,16 +43,20 @@ class Reader(nn.Module):
         return self.decode(*self.encode(images))
 
 
-def build(strategy, **options):
+def build(strategy, steps=3000, **options):
     """The first network reads probabilities as they are. A second, or a teacher, squares them."""
     powers = iter([1, 2])
-    train = TrainSettings(labelled_batch=2, unlabelled_batch=2)
+    train = TrainSettings(steps=steps, labelled_batch=2, unlabelled_batch=2)
     built = strategy(
         vcebench.Setup(lambda: vcebench.Network(Reader(next(powers)), 2), train, 2, 0), **options
     )
-    for teacher in (module for module in built.modules() if isinstance(module, vcebench.Teacher)):
-        teacher.network.model.power.data.fill_(2)
+    for teacher in teachers_of(built):
+        teacher.model.power.data.fill_(2)
     return built
+
+
+def teachers_of(strategy):
+    return [module.network for module in strategy.modules() if isinstance(module, vcebench.Teacher)]
 
 
 def frames(*reds):
@@ -112,6 +119,130 @@ def test_the_papers_two_decays(strategy, step, decay):
     assert built.scored_network().model.power.item() == close(2 * decay + 1 - decay)
 
 
+@pytest.mark.parametrize(("step", "weight"), [(99, 0), (100, 0.00935), (1500, HALF_WAY)])
+def test_ssl4mis_mean_teacher_waits_then_ramps_over_the_whole_run(step, weight):
+    strategy = build(Ssl4misMeanTeacher, weight=10)
+    loss = strategy.loss(batch(frames(0.5, 0.5), step=step))
+    assert loss.item() == close(S + 10 * weight * 0.25**2)
+    assert strategy.scored_network() is strategy.student
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options", "expected"),
+    [
+        (MeanTeacher, {}, (0.22 - 0.22**2) ** 2),
+        (MeanTeacher, {"noise": 0.1}, (0.3 - 0.3**2) ** 2),
+        (Ssl4misMeanTeacher, {}, HALF_WAY * (0.2 - 0.3**2) ** 2),
+        (Ssl4misMeanTeacher, {"noise": 0.05}, HALF_WAY * (0.2 - 0.25**2) ** 2),
+        (UaMt, {}, HALF_WAY * (0.2 - 0.3**2) ** 2),
+        (UaMt, {"noise": 0.05}, HALF_WAY * (0.2 - 0.25**2) ** 2),
+    ],
+)
+def test_noise_reaches_the_teacher_and_only_the_papers_student(
+    monkeypatch, strategy, options, expected
+):
+    monkeypatch.setattr(vcebench, "add_noise", lambda images, sigma: images + sigma)
+    loss = build(strategy, weight=10, **options).loss(batch(frames(0.2, 0.2)))
+    assert loss.item() == close(S + 10 * expected)
+
+
+def test_mean_teacher_draws_other_noise_for_the_student(monkeypatch):
+    shifts = iter([0.1, 0.2])
+    monkeypatch.setattr(vcebench, "add_noise", lambda images, _: images + next(shifts))
+    assert build(MeanTeacher).loss(batch(frames(0.2, 0.2))).item() == close(S + (0.4 - 0.09) ** 2)
+
+
+def test_ua_mt_judges_certainty_by_fresh_noisy_passes(monkeypatch):
+    # The target, 0.09, is certain. So are the other passes, 0.01 and 0.98, but not their mean.
+    shifts = iter([0, -0.2, 0.69])
+    monkeypatch.setattr(vcebench, "add_noise", lambda images, _: images + next(shifts))
+    assert build(UaMt, weight=10, passes=2).loss(batch(frames(0.3, 0.3))).item() == close(S)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options", "phase", "student", "teachers"),
+    [
+        (MeanTeacher, {}, None, [4], [["train"]]),
+        (MeanTeacher, {"stochastic_teacher": False}, None, [4], [["eval"]]),
+        (Ssl4misMeanTeacher, {}, None, [4], [["train"]]),
+        (Ict, {}, None, [3], [["train"] * 2]),
+        (UaMt, {}, None, [4], [["train"] * 9]),
+        (unimatch_v2.UniMatchV2, {}, None, [4, 2], [["eval"]]),
+        (bcp.Bcp, {}, "both", [1, 1], [["train"] * 2]),
+        (ad_mt.AdMt, {}, ad_mt.COLOUR, [6], [["train"], ["eval"]]),
+        (ad_mt.AdMt, {}, ad_mt.CUTMIX, [6], [["eval"], ["train"]]),
+    ],
+)
+def test_passes_have_the_references_sizes_and_modes(strategy, options, phase, student, teachers):
+    built = build(strategy, **options)
+    built.loss(batch(frames(0.5, 0.5), phase=phase))
+    assert built.student.model.passes == [(size, "train") for size in student]
+    assert [[mode for _, mode in t.model.passes] for t in teachers_of(built)] == teachers
+
+
+@pytest.mark.parametrize(
+    ("strategy", "horizon"),
+    [(Ssl4misMeanTeacher, 100), (Ict, 100), (UaMt, 100), (bcp.Bcp, 100), (ad_mt.AdMt, 100),
+     (unimatch_v2.UniMatchV2, 250)],
+)  # fmt: skip
+@pytest.mark.parametrize(
+    ("options", "share"),
+    [({"steps": 30_000}, 1), ({"steps": 3000}, 0.1), ({"steps": 3000, "reference_steps": 3000}, 1)],
+)
+def test_horizons_are_the_references_at_its_own_length(strategy, horizon, options, share):
+    built = build(strategy, **options)
+    built.after_step(batch(phase=ad_mt.COLOUR))
+    assert teachers_of(built)[0].model.power.item() == close(2 - 1 / (share * horizon))
+
+
+@pytest.mark.parametrize(
+    ("options", "longest"),
+    [
+        ({"steps": 30_000}, 50),
+        ({"steps": 3000}, 5),
+        ({"steps": 30_000, "reference_steps": 75_000}, 20),
+    ],
+)
+def test_ad_mt_turns_are_the_references_at_its_own_length(options, longest):
+    phases = map(build(ad_mt.AdMt, **options).phase, range(options["steps"]))
+    assert max(len(list(turn)) for _, turn in itertools.groupby(phases)) == longest
+
+
+@pytest.mark.parametrize(
+    ("strategy", "greyscale", "blur"),
+    [
+        (FixMatch, 0.2, 0.5),
+        (UniMatch, 0, 0.5),
+        (unimatch_v2.UniMatchV2, 0.2, 0.5),
+        (ad_mt.AdMt, 0, 0.2),
+    ],
+)
+def test_views_are_mild_and_the_references_are_one_option_away(
+    monkeypatch, strategy, greyscale, blur
+):
+    def arguments(**options):
+        seen = set()
+        monkeypatch.setattr(vcebench, "strong_view", lambda images, *rest: seen.add(rest) or images)
+        built = build(strategy, **options)
+        built.loss(batch(*[frames(0.5, 0.5)] * built.unlabelled_batches, phase=ad_mt.COLOUR))
+        return seen
+
+    assert arguments() == {(0.25, 0, 0, blur, None)}
+    assert arguments(views="reference") == {(0.5, 0.25, greyscale, blur, None)}
+    assert arguments(jitter=0.1, hue=0.3, blur_sigma=2) == {(0.1, 0.3, 0, blur, 2)}
+    assert arguments(views="reference", hue=0) == {(0.5, 0, greyscale, blur, None)}
+
+
+@pytest.mark.parametrize("strategy", [FixMatch, UniMatch, unimatch_v2.UniMatchV2])
+def test_perturbed_passes_stay_out_of_the_scored_statistics(strategy):
+    built, norm = build(strategy), nn.BatchNorm2d(1, momentum=None)
+    built.student.model.norm = norm
+    built.student.model.decode = lambda features, _: norm(features[0]).repeat(1, 2, 1, 1)
+    for _ in range(2):
+        built.loss(batch(*[frames(0.8, 0.8)] * built.unlabelled_batches)).backward()
+    assert (norm.running_mean.item(), norm.num_batches_tracked) == (close(0.8), 2)
+
+
 def test_entropy_min_covers_the_labelled_frames_too():
     bits = -(0.8 * math.log2(0.8) + 0.2 * math.log2(0.2))
     assert build(EntropyMin).loss(batch(frames(0.5, 0.5))).item() == close(
@@ -153,7 +284,7 @@ def test_unimatch_adds_a_stream_of_dropped_features(monkeypatch):
 
 
 def test_unimatch_v2_divides_by_all_pixels_and_takes_donors_in_reverse(monkeypatch):
-    monkeypatch.setattr(unimatch_v2, "complementary_dropout", lambda features: features)
+    monkeypatch.setattr(unimatch_v2, "complementary_dropout", lambda features, _: features)
     # The teacher is sure of 0.99 squared and not of 0.96 squared, so half of each mix counts.
     loss = build(unimatch_v2.UniMatchV2).loss(batch(frames(0.99, 0.96)))
     assert loss.item() == close((S - math.log(0.75 * 0.99) / 2) / 2)
@@ -162,12 +293,25 @@ def test_unimatch_v2_divides_by_all_pixels_and_takes_donors_in_reverse(monkeypat
 def test_complementary_dropout_gives_each_channel_to_one_view():
     torch.manual_seed(0)
     first, same_width, other = unimatch_v2.complementary_dropout(
-        [torch.ones(8, c, 1, 1) for c in (32, 32, 16)]
+        [torch.ones(8, c, 1, 1) for c in (32, 32, 16)], 2
     )
     assert torch.equal(first, same_width)
     for level in (first, other):
         assert (sum(level.chunk(2)) == 2).all()
         assert (level[:4] == 1).flatten(1).all(dim=1).sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("sides", "scales", "dropped"),
+    [
+        ((16, 8, 4, 2, 1), 2, [0, 0, 0, 1, 1]),
+        ((16, 8, 4), 3, [1, 1, 1]),
+        ((3, 3, 3, 3), 2, [1] * 4),
+    ],
+)
+def test_complementary_dropout_spares_a_pyramids_fine_skips(sides, scales, dropped):
+    levels = unimatch_v2.complementary_dropout([torch.ones(4, 8, s, s) for s in sides], scales)
+    assert [(level == 0).any() for level in levels] == dropped
 
 
 def test_bcp_weighs_true_and_pseudo_regions_in_its_two_phases():
@@ -200,7 +344,7 @@ def test_ad_mt_blends_by_entropy_and_lets_the_student_settle_conflicts():
 
 @pytest.mark.parametrize(
     ("phase", "seen", "powers"),
-    [(ad_mt.COLOUR, 0.7425, [1.99, 2]), (ad_mt.CUTMIX, 0.99, [2, 1.99])],
+    [(ad_mt.COLOUR, 0.7425, [1.9, 2]), (ad_mt.CUTMIX, 0.99, [2, 1.9])],
 )
 def test_ad_mt_takes_turns(phase, seen, powers):
     strategy, step = build(ad_mt.AdMt), batch(frames(0.99, 0.99), phase=phase)
@@ -209,3 +353,10 @@ def test_ad_mt_takes_turns(phase, seen, powers):
     teachers = strategy.colour_teacher, strategy.cutmix_teacher
     assert [teacher.network.model.power.item() for teacher in teachers] == close(powers)
     assert 1200 < sum(map(strategy.phase, range(3000))) < 1800
+
+
+def test_ad_mt_pastes_labels_with_their_frames(monkeypatch):
+    monkeypatch.setattr(vcebench, "box", lambda images, *_: vcebench.cutmix_box(images))
+    monkeypatch.setattr(torch, "rand", lambda *_, **__: torch.tensor([[0.9, 0.1]] * 3))
+    loss = build(ad_mt.AdMt).loss(batch(frames(0.99, 0.01), phase=ad_mt.CUTMIX))
+    assert loss.item() == close(S + 2 * (1 - 2 * 0.99 / (0.99**2 + 0.01**2 + 1)))

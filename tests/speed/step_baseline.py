@@ -47,7 +47,7 @@ def main(side, model, strategy, device, folder):
     mode = Mode(device, best_precision(device)) if tuned else Mode(device, channels_last=False)
     plugin = Registry().find(vcebench.ModelSpec, model)
     student = mode.place(build_network(plugin, {}, 2))
-    teacher = copy.deepcopy(student).requires_grad_(False).eval()
+    teacher = copy.deepcopy(student).requires_grad_(False)
     optimiser = torch.optim.SGD(
         student.parameters(), 0.01, 0.9, weight_decay=1e-4, fused=tuned or None
     )

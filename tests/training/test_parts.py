@@ -144,6 +144,6 @@ def test_a_strong_view_changes_frames_but_moves_no_pixel():
     torch.manual_seed(0)
     images = torch.zeros(50, 3, 15, 15)
     images[:, 0, 4, 9] = 1
-    views = vcebench.strong_view(images)
+    views = vcebench.strong_view(images, hue=0.25, blur_sigma=2)
     assert (views.sum(dim=1).flatten(1).argmax(dim=1) == 4 * 15 + 9).all()
     assert len(views.flatten(1).unique(dim=0)) > 35

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from vcebench.errors import InputError
 
@@ -47,6 +48,18 @@ class Network(nn.Module):
             yield
         finally:
             self.train(before)
+
+    @contextmanager
+    def statistics_kept(self) -> Iterator[None]:
+        """Keep perturbed passes out of batch norm's running statistics, which scoring uses."""
+        norms = [m for m in self.modules() if isinstance(m, _BatchNorm) and m.track_running_stats]
+        for norm in norms:
+            norm.track_running_stats = False
+        try:
+            yield
+        finally:
+            for norm in norms:
+                norm.track_running_stats = True
 
     def _padded(self, images: Tensor) -> Tensor:
         height, width = images.shape[2:]

@@ -11,7 +11,9 @@ import vcebench
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0)]
-Hue = Annotated[float, Field(ge=0, le=0.5)]
+
+REFERENCE_STEPS = 30_000
+"""The length of the references' runs. Horizons and turns shrink in proportion in a shorter one."""
 
 
 class OneStudent(vcebench.Strategy):
@@ -30,17 +32,19 @@ class OneStudent(vcebench.Strategy):
 class StudentAndTeacher(OneStudent):
     """Adds a teacher that follows the student."""
 
-    def __init__(self, setup: vcebench.Setup) -> None:
+    def __init__(self, setup: vcebench.Setup, reference_steps: int) -> None:
         super().__init__(setup)
         self.teacher = vcebench.Teacher(self.student)
-        self.steps = setup.train.steps
+        self.steps, self.reference_steps = setup.train.steps, reference_steps
 
     def horizon(self, batch: vcebench.Batch) -> float | Tensor:
-        """Steps that the teacher averages over, in a run of 3,000: 100 is a decay of 0.99."""
+        """Steps that the teacher averages over in the reference's run: 100 is a decay of 0.99."""
         return 100.0
 
     def after_step(self, batch: vcebench.Batch) -> None:
-        decay = vcebench.ema_decay(batch.step, self.steps, self.horizon(batch))
+        decay = vcebench.ema_decay(
+            batch.step, self.steps, self.horizon(batch), self.reference_steps
+        )
         self.teacher.update(self.student, decay)
 
 

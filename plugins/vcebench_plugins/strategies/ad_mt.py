@@ -9,13 +9,14 @@ from torch import Tensor
 
 import vcebench
 from vcebench_plugins.strategies._shared import (
-    Hue,
+    REFERENCE_STEPS,
     OneStudent,
     PseudoLabelled,
     Share,
     Weight,
     together,
 )
+from vcebench_plugins.strategies._weak_to_strong import BlurSigma, Hue, StrongViews, Views
 
 COLOUR, CUTMIX = 0, 1
 COPYING_SHARE = 1 / 300
@@ -40,16 +41,23 @@ class AdMt(OneStudent):
         weight: Weight = 2.0,
         threshold: Share = 0.95,
         longest_turn: PositiveInt = 50,
-        jitter: Share = 0.5,
-        hue: Hue = 0.25,
+        jitter: Share | None = None,
+        hue: Hue | None = None,
+        views: Views = "mild",
+        blur_sigma: BlurSigma | None = None,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
     ) -> None:
         super().__init__(setup)
         self.colour_teacher = vcebench.Teacher(self.student)
         self.cutmix_teacher = vcebench.Teacher(self.student)
-        self.weight, self.threshold, self.jitter, self.hue = weight, threshold, jitter, hue
-        self.steps = setup.train.steps
+        self.weight, self.threshold = weight, threshold
+        self.views = StrongViews(greyscale=0.0, blur=0.2).chosen(
+            views, jitter=jitter, hue=hue, blur_sigma=blur_sigma
+        )
+        self.steps, self.reference_steps = setup.train.steps, reference_steps
+        longest = max(1, round(longest_turn * self.steps / reference_steps))
         # Drawn from the seed, so that a resumed run takes the same turns.
-        rng, longest = random.Random(setup.seed), max(1, round(longest_turn * self.steps / 3000))
+        rng = random.Random(setup.seed)
         self.turns: list[int] = []
         while len(self.turns) < self.steps:
             self.turns += [COLOUR] * rng.randint(1, longest) + [CUTMIX] * rng.randint(1, longest)
@@ -59,30 +67,33 @@ class AdMt(OneStudent):
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
-        with torch.no_grad():
-            target = combined_target(
-                self.colour_teacher(frames, stochastic=batch.phase == COLOUR),
-                self.cutmix_teacher(frames, stochastic=batch.phase == CUTMIX),
-                self.student(frames).softmax(dim=1),
-            )
-        weak = PseudoLabelled.by(target, frames, self.threshold)
         if batch.phase == COLOUR:
-            strong = weak.seen_as(vcebench.strong_view(frames, self.jitter, self.hue, 0.0, 0.2))
+            view = self.views(frames)
         else:
             side = (1 - vcebench.beta(frames, 4.0)).sqrt()
             y, x, order = torch.rand(3, len(frames), device=frames.device)
-            boxes = vcebench.box(frames, y - side / 2, x - side / 2, side, side)
-            strong = weak.pasted(weak.rows(order.argsort()), boxes)
-        labelled, unlabelled = together(self.student, batch.images, strong.images)
-        taught = vcebench.pooled_dice(unlabelled, strong.labels, strong.confident)
+            boxes, donors = (
+                vcebench.box(frames, y - side / 2, x - side / 2, side, side),
+                order.argsort(),
+            )
+            view = vcebench.paste(frames, frames[donors], boxes)
+        labelled, on_weak, on_strong = together(self.student, batch.images, frames, view)
+        target = combined_target(
+            self.colour_teacher(frames, stochastic=batch.phase == COLOUR),
+            self.cutmix_teacher(frames, stochastic=batch.phase == CUTMIX),
+            on_weak.detach().softmax(dim=1),
+        )
+        weak = PseudoLabelled.by(target, frames, self.threshold)
+        strong = weak if batch.phase == COLOUR else weak.pasted(weak.rows(donors), boxes)
+        taught = vcebench.pooled_dice(on_strong, strong.labels, strong.confident)
         weak.log(batch)
         weight = self.weight * vcebench.ramp(batch.progress, 0.25)
         return vcebench.supervised_loss(labelled, batch.masks) + weight * taught
 
     def after_step(self, batch: vcebench.Batch) -> None:
         active = self.colour_teacher if batch.phase == COLOUR else self.cutmix_teacher
-        decay = vcebench.ema_decay(batch.step, self.steps) * (batch.progress >= COPYING_SHARE)
-        active.update(self.student, decay)
+        decay = vcebench.ema_decay(batch.step, self.steps, reference_steps=self.reference_steps)
+        active.update(self.student, decay * (batch.progress >= COPYING_SHARE))
 
 
 @vcebench.hookimpl

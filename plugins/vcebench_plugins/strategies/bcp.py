@@ -2,16 +2,17 @@
 
 import numpy as np
 import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
 import vcebench
 from vcebench_plugins.strategies._shared import (
+    REFERENCE_STEPS,
     Share,
     StudentAndTeacher,
     Weight,
     log_foreground,
     require_even,
-    together,
 )
 
 BOX_SIDE = 2 / 3
@@ -46,8 +47,9 @@ class Bcp(StudentAndTeacher):
         warm_up: Share = 0.25,
         pseudo_weight: Weight = 0.5,
         largest_component: bool = False,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
     ) -> None:
-        super().__init__(setup)
+        super().__init__(setup, reference_steps)
         require_even(setup, "labelled_batch")
         if setup.train.labelled_batch != setup.train.unlabelled_batch:
             raise vcebench.InputError("train.labelled_batch and unlabelled_batch must be equal.")
@@ -71,11 +73,9 @@ class Bcp(StudentAndTeacher):
         pseudo_a, pseudo_b = (
             largest_components(labels) if self.largest_component else labels
         ).chunk(2)
-        inward, outward = together(
-            self.student,
-            vcebench.paste(frames_a, images_a, inside),
-            vcebench.paste(images_b, frames_b, inside),
-        )
+        # Two passes, as in the reference, so each mix has batch statistics of its own.
+        inward = self.student(vcebench.paste(frames_a, images_a, inside))
+        outward = self.student(vcebench.paste(images_b, frames_b, inside))
         log_foreground(batch, target)
         true = region_loss(inward, masks_a, inside) + region_loss(outward, masks_b, ~inside)
         pseudo = region_loss(inward, pseudo_a, ~inside) + region_loss(outward, pseudo_b, inside)

@@ -3,8 +3,14 @@
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, OneStudent, PseudoLabelled, Share, together
-from vcebench_plugins.strategies._weak_to_strong import StrongViews, label_donors
+from vcebench_plugins.strategies._shared import OneStudent, PseudoLabelled, Share, together
+from vcebench_plugins.strategies._weak_to_strong import (
+    BlurSigma,
+    Hue,
+    StrongViews,
+    Views,
+    label_donors,
+)
 
 
 class FixMatch(OneStudent):
@@ -16,12 +22,17 @@ class FixMatch(OneStudent):
         self,
         setup: vcebench.Setup,
         threshold: Share = 0.95,
-        jitter: Share = 0.5,
-        hue: Hue = 0.25,
-        greyscale: Share = 0.2,
+        jitter: Share | None = None,
+        hue: Hue | None = None,
+        greyscale: Share | None = None,
+        views: Views = "mild",
+        blur_sigma: BlurSigma | None = None,
     ) -> None:
         super().__init__(setup)
-        self.threshold, self.views = threshold, StrongViews(jitter, hue, greyscale)
+        self.threshold = threshold
+        self.views = StrongViews().chosen(
+            views, jitter=jitter, hue=hue, greyscale=greyscale, blur_sigma=blur_sigma
+        )
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         frames, donor_frames = batch.unlabelled
@@ -29,7 +40,9 @@ class FixMatch(OneStudent):
         labelled, unlabelled = together(self.student, batch.images, frames)
         weak = PseudoLabelled.by(unlabelled.softmax(dim=1), frames, self.threshold)
         strong = self.views.mixed(weak, donors)
-        taught = vcebench.pooled_dice(self.student(strong.images), strong.labels, strong.confident)
+        with self.student.statistics_kept():
+            on_strong = self.student(strong.images)
+        taught = vcebench.pooled_dice(on_strong, strong.labels, strong.confident)
         weak.log(batch)
         return (vcebench.supervised_loss(labelled, batch.masks) + taught) / 2
 

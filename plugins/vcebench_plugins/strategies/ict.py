@@ -1,10 +1,11 @@
 """Interpolation consistency training."""
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 import vcebench
 from vcebench_plugins.strategies._shared import (
+    REFERENCE_STEPS,
     StudentAndTeacher,
     Weight,
     log_foreground,
@@ -17,9 +18,13 @@ class Ict(StudentAndTeacher):
     """A blend of two frames should get the same blend of the teacher's predictions."""
 
     def __init__(
-        self, setup: vcebench.Setup, weight: Weight = 0.1, alpha: PositiveFloat = 0.2
+        self,
+        setup: vcebench.Setup,
+        weight: Weight = 0.1,
+        alpha: PositiveFloat = 0.2,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
     ) -> None:
-        super().__init__(setup)
+        super().__init__(setup, reference_steps)
         require_even(setup, "unlabelled_batch")
         self.weight, self.alpha = weight, alpha
 

@@ -1,13 +1,21 @@
-"""Mean Teacher, as in Li et al."""
+"""Mean Teacher, as in Li et al. and as in SSL4MIS."""
 
 from typing import Annotated
 
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import StudentAndTeacher, Weight, log_foreground, together
+from vcebench_plugins.strategies._shared import (
+    REFERENCE_STEPS,
+    StudentAndTeacher,
+    Weight,
+    log_foreground,
+    together,
+)
+
+PAPER_STEPS = 3000
 
 
 class MeanTeacher(StudentAndTeacher):
@@ -18,14 +26,20 @@ class MeanTeacher(StudentAndTeacher):
         setup: vcebench.Setup,
         weight: Weight = 1.0,
         ramp: Annotated[float, Field(gt=0, le=1)] = 0.4,
-        noise: Weight = 0.1,
+        noise: Weight = 0.02,
+        stochastic_teacher: bool = True,
+        reference_steps: PositiveInt = PAPER_STEPS,
     ) -> None:
-        super().__init__(setup)
+        super().__init__(setup, reference_steps)
         self.weight, self.ramp, self.noise = weight, ramp, noise
+        self.stochastic_teacher = stochastic_teacher
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
-        target = self.teacher(vcebench.add_noise(frames, self.noise))
+        # In eval mode, a young teacher's statistics lag so far that it predicts a constant.
+        target = self.teacher(
+            vcebench.add_noise(frames, self.noise), stochastic=self.stochastic_teacher
+        )
         noisy = vcebench.add_noise(frames, self.noise)
         labelled, unlabelled = together(self.student, batch.images, noisy)
         consistency: Tensor = (unlabelled.softmax(dim=1) - target).square().mean()
@@ -42,7 +56,38 @@ class MeanTeacher(StudentAndTeacher):
         return self.teacher.network
 
 
+class Ssl4misMeanTeacher(StudentAndTeacher):
+    """SSL4MIS's Mean Teacher: only the teacher sees noise, and the student is scored."""
+
+    def __init__(
+        self,
+        setup: vcebench.Setup,
+        weight: Weight = 0.1,
+        noise: Weight = 0.1,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
+    ) -> None:
+        super().__init__(setup, reference_steps)
+        self.weight, self.noise = weight, noise
+
+    def loss(self, batch: vcebench.Batch) -> Tensor:
+        (frames,) = batch.unlabelled
+        target = self.teacher(vcebench.add_noise(frames, self.noise), stochastic=True)
+        labelled, unlabelled = together(self.student, batch.images, frames)
+        consistency: Tensor = (unlabelled.softmax(dim=1) - target).square().mean()
+        started = 30 * batch.step >= self.steps  # SSL4MIS waits for 1,000 of its 30,000 steps.
+        weight = self.weight * vcebench.ramp(batch.progress) * started
+        log_foreground(batch, target)
+        batch.log.update(consistency=consistency, weight=weight)
+        return vcebench.supervised_loss(labelled, batch.masks) + weight * consistency
+
+
 @vcebench.hookimpl
 def vcebench_strategies() -> list[vcebench.StrategySpec]:
     citation = "Mean Teacher: Tarvainen and Valpola, arXiv 1703.01780"
-    return [vcebench.StrategySpec("mean-teacher", MeanTeacher, capturable=True, citation=citation)]
+    return [
+        vcebench.StrategySpec(name, build, capturable=True, citation=citation)
+        for name, build in [
+            ("mean-teacher", MeanTeacher),
+            ("mean-teacher-ssl4mis", Ssl4misMeanTeacher),
+        ]
+    ]

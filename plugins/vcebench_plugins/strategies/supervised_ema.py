@@ -1,9 +1,10 @@
 """The control that shows how much of a teacher's gain is mere weight averaging."""
 
+from pydantic import PositiveInt
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies.mean_teacher import MeanTeacher
+from vcebench_plugins.strategies.mean_teacher import PAPER_STEPS, MeanTeacher
 
 
 class SupervisedEma(MeanTeacher):
@@ -11,8 +12,8 @@ class SupervisedEma(MeanTeacher):
 
     unlabelled_batches = 0
 
-    def __init__(self, setup: vcebench.Setup) -> None:
-        super().__init__(setup)
+    def __init__(self, setup: vcebench.Setup, reference_steps: PositiveInt = PAPER_STEPS) -> None:
+        super().__init__(setup, reference_steps=reference_steps)
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         return vcebench.supervised_loss(self.student(batch.images), batch.masks)

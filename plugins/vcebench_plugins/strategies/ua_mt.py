@@ -7,22 +7,33 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import StudentAndTeacher, Weight, log_foreground, together
+from vcebench_plugins.strategies._shared import (
+    REFERENCE_STEPS,
+    StudentAndTeacher,
+    Weight,
+    log_foreground,
+    together,
+)
 
 
 class UaMt(StudentAndTeacher):
     """Mean Teacher on only the pixels where the teacher's noisy passes agree."""
 
     def __init__(
-        self, setup: vcebench.Setup, weight: Weight = 0.1, passes: PositiveInt = 8
+        self,
+        setup: vcebench.Setup,
+        weight: Weight = 0.1,
+        passes: PositiveInt = 8,
+        noise: Weight = 0.1,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
     ) -> None:
-        super().__init__(setup)
-        self.weight, self.passes = weight, passes
+        super().__init__(setup, reference_steps)
+        self.weight, self.passes, self.noise = weight, passes, noise
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
         target, *samples = (
-            self.teacher(vcebench.add_noise(frames), stochastic=True)
+            self.teacher(vcebench.add_noise(frames, self.noise), stochastic=True)
             for _ in range(1 + self.passes)
         )
         ramp, classes = vcebench.ramp(batch.progress), target.shape[1]

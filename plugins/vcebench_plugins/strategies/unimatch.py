@@ -5,8 +5,14 @@ from torch import Tensor
 from torch.nn import functional
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, OneStudent, PseudoLabelled, Share, together
-from vcebench_plugins.strategies._weak_to_strong import StrongViews, label_donors
+from vcebench_plugins.strategies._shared import OneStudent, PseudoLabelled, Share, together
+from vcebench_plugins.strategies._weak_to_strong import (
+    BlurSigma,
+    Hue,
+    StrongViews,
+    Views,
+    label_donors,
+)
 
 
 class UniMatch(OneStudent):
@@ -18,23 +24,29 @@ class UniMatch(OneStudent):
         self,
         setup: vcebench.Setup,
         threshold: Share = 0.95,
-        jitter: Share = 0.5,
-        hue: Hue = 0.25,
-        greyscale: Share = 0.0,
+        jitter: Share | None = None,
+        hue: Hue | None = None,
+        greyscale: Share | None = None,
+        views: Views = "mild",
+        blur_sigma: BlurSigma | None = None,
     ) -> None:
         super().__init__(setup)
         self.student.require_features()
-        self.threshold, self.views = threshold, StrongViews(jitter, hue, greyscale)
+        self.threshold = threshold
+        self.views = StrongViews(greyscale=0.0).chosen(
+            views, jitter=jitter, hue=hue, greyscale=greyscale, blur_sigma=blur_sigma
+        )
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames, donor_frames), labelled = batch.unlabelled, len(batch.images)
         donors = label_donors(self.student, donor_frames, self.threshold)
         features, context = self.student.encode(torch.cat([batch.images, frames]))
         clean = self.student.decode(features, context)
-        dropped = self.student.decode([functional.dropout2d(f, 0.5) for f in features], context)
         weak = PseudoLabelled.by(clean[labelled:].softmax(dim=1), frames, self.threshold)
         first, second = self.views.mixed(weak, donors), self.views.mixed(weak, donors)
-        on_first, on_second = together(self.student, first.images, second.images)
+        with self.student.statistics_kept():
+            dropped = self.student.decode([functional.dropout2d(f, 0.5) for f in features], context)
+            on_first, on_second = together(self.student, first.images, second.images)
         weak.log(batch)
         return (
             vcebench.supervised_loss(clean[:labelled], batch.masks)

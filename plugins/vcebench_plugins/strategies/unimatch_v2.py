@@ -1,15 +1,26 @@
 """UniMatch V2."""
 
 import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
 import vcebench
-from vcebench_plugins.strategies._shared import Hue, PseudoLabelled, Share, StudentAndTeacher
-from vcebench_plugins.strategies._weak_to_strong import StrongViews
+from vcebench_plugins.strategies._shared import (
+    REFERENCE_STEPS,
+    PseudoLabelled,
+    Share,
+    StudentAndTeacher,
+)
+from vcebench_plugins.strategies._weak_to_strong import BlurSigma, Hue, StrongViews, Views
 
 
-def complementary_dropout(features: list[Tensor]) -> list[Tensor]:
-    """Each channel goes, doubled, to one of a frame's two views. Half the frames skip this."""
+def complementary_dropout(features: list[Tensor], scales: int) -> list[Tensor]:
+    """Each channel goes, doubled, to one of a frame's two views. Half the frames skip this.
+
+    Only the coarsest `scales` take part. A transformer has one scale; a U-Net's finer ones are
+    narrow skips, without which it cannot place an edge.
+    """
+    deep = sorted({level.shape[-1] for level in features})[:scales]
     frames, device = len(features[0]) // 2, features[0].device
     skipped = (torch.rand(frames, device=device).argsort() < frames // 2).repeat(2)[:, None]
     masks = {}
@@ -17,7 +28,10 @@ def complementary_dropout(features: list[Tensor]) -> list[Tensor]:
         if (width := level.shape[1]) not in masks:  # Levels of one width share a mask.
             to_first = torch.rand(frames, width, device=device) < 0.5
             masks[width] = torch.where(skipped, 1, 2 * torch.cat([to_first, ~to_first]))
-    return [level * masks[level.shape[1]][:, :, None, None] for level in features]
+    return [
+        level * masks[level.shape[1]][:, :, None, None] if level.shape[-1] in deep else level
+        for level in features
+    ]
 
 
 class UniMatchV2(StudentAndTeacher):
@@ -27,13 +41,20 @@ class UniMatchV2(StudentAndTeacher):
         self,
         setup: vcebench.Setup,
         threshold: Share = 0.95,
-        jitter: Share = 0.5,
-        hue: Hue = 0.25,
-        greyscale: Share = 0.2,
+        jitter: Share | None = None,
+        hue: Hue | None = None,
+        greyscale: Share | None = None,
+        views: Views = "mild",
+        blur_sigma: BlurSigma | None = None,
+        dropped_scales: PositiveInt = 2,
+        reference_steps: PositiveInt = REFERENCE_STEPS,
     ) -> None:
-        super().__init__(setup)
+        super().__init__(setup, reference_steps)
         self.student.require_features()
-        self.threshold, self.views = threshold, StrongViews(jitter, hue, greyscale)
+        self.threshold, self.dropped_scales = threshold, dropped_scales
+        self.views = StrongViews().chosen(
+            views, jitter=jitter, hue=hue, greyscale=greyscale, blur_sigma=blur_sigma
+        )
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
@@ -43,8 +64,10 @@ class UniMatchV2(StudentAndTeacher):
             view.pasted(view.rows(backwards), vcebench.cutmix_box(frames))
             for view in (self.views.of(weak), self.views.of(weak))
         )
-        features, context = self.student.encode(torch.cat([first.images, second.images]))
-        on_first, on_second = self.student.decode(complementary_dropout(features), context).chunk(2)
+        with self.student.statistics_kept():
+            features, context = self.student.encode(torch.cat([first.images, second.images]))
+            features = complementary_dropout(features, self.dropped_scales)
+            on_first, on_second = self.student.decode(features, context).chunk(2)
         weak.log(batch)
         return (
             vcebench.supervised_loss(self.student(batch.images), batch.masks)
