@@ -4,44 +4,80 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vcebench.analysis.statistics import estimate, holm
+from scoring import simulation
+from scoring.simulation import GROUP_SIZES, NOISES
+from vcebench.analysis.statistics import Estimate, Spread, estimate, holm, seeds_to_settle, trails
 
-GROUP_SIZES = {
-    "seven clips": [22, 78, 215, 47, 30, 24, 27],
-    "twelve scenes": [27, 4, 2, 22, 24, 27, 1, 28, 56, 25, 8, 24],
-    "forty alike": [5] * 40,
-}
-TRIALS = 1000
-
-
-def simulate(rng, sizes, by_seed, by_group, by_both, mean=0.0):
-    groups = len(sizes)
-    scores = mean + rng.normal(0, by_seed, (3, 1)) + rng.normal(0, by_group, groups)
-    return estimate(scores + rng.normal(0, by_both, (3, groups)), np.divide(sizes, sum(sizes)))
-
-
-@pytest.mark.parametrize("sizes", GROUP_SIZES)
-@pytest.mark.parametrize("spreads", [(0.03, 0.15, 0.05), (0.05, 0.05, 0.05), (0.0, 0.1, 0.01)])
-def test_intervals_cover(sizes, spreads):
-    rng = np.random.default_rng(0)
-    found = [simulate(rng, GROUP_SIZES[sizes], *spreads, mean=0.5) for _ in range(TRIALS)]
-    assert 0.935 <= np.mean([e.low <= 0.5 <= e.high for e in found]) < 1
-
-
-@pytest.mark.parametrize("sizes", ["twelve scenes", "forty alike"])
-@pytest.mark.parametrize("by_seed", [0.0, 0.02, 0.1])
-def test_identical_methods_are_rarely_told_apart(sizes, by_seed):
-    rng = np.random.default_rng(1)
-    found = [simulate(rng, GROUP_SIZES[sizes], by_seed, 0, 0.05) for _ in range(TRIALS)]
-    assert np.mean([e.p < 0.05 for e in found]) <= 0.07
-
-
-def test_a_real_gain_is_found():
-    rng = np.random.default_rng(2)
-    found = [
-        simulate(rng, GROUP_SIZES["twelve scenes"], 0.01, 0.03, 0.03, 0.08) for _ in range(200)
+TWELVE = GROUP_SIZES["twelve scenes"]
+SETTINGS = [
+    (GROUP_SIZES[sizes], seeds, NOISES[noise])
+    for sizes, seeds, noise in [
+        ("twelve scenes", 3, "mixed"),
+        ("twelve scenes", 10, "groups"),
+        ("one large", 5, "both at once"),
+        ("forty alike", 3, "seeds"),
     ]
-    assert np.mean([e.p < 0.05 for e in found]) > 0.9
+]
+
+
+@pytest.mark.parametrize("setting", [*SETTINGS, (GROUP_SIZES["seven clips"], 3, NOISES["groups"])])
+def test_intervals_cover(setting):
+    assert 0.935 <= simulation.coverage(2000, *setting) < 1
+
+
+@pytest.mark.parametrize("rows", [2, 8])
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_the_tied_rows_hold_the_true_best(setting, rows):
+    assert simulation.best_kept(600, *setting, rows=rows) >= 0.93
+
+
+def test_counting_shared_noise_once_finds_more_gains():
+    once, twice = simulation.gain_found(300, TWELVE, 10, NOISES["both at once"])
+    assert once > twice + 0.1
+
+
+def test_one_sided_ties_drop_more_of_the_worse_rows():
+    one_sided, every_pair = simulation.worse_dropped(40, TWELVE, 5, NOISES["mixed"])
+    assert one_sided > every_pair + 0.2
+
+
+def test_the_three_variances_are_those_of_a_two_way_anova():
+    scores = np.random.default_rng(0).normal(size=(4, 200)) + np.linspace(0, 3, 200)
+    by_seed, by_group = scores.mean(axis=1), scores.mean(axis=0)
+    residuals = scores - by_seed[:, None] - by_group + scores.mean()
+    spread = estimate(scores, np.full(200, 1 / 200)).spread
+    assert (spread.over_seeds, spread.over_groups, spread.shared) == pytest.approx(
+        (
+            by_seed.var(ddof=1) / 4,
+            by_group.var(ddof=1) / 200,
+            (residuals**2).sum() / (3 * 199 * 800),
+        ),
+        rel=0.06,
+    )
+
+
+@pytest.mark.parametrize(
+    ("mean", "p", "rivals", "worse"),
+    [(-1, 0.09, 1, True), (-1, 0.11, 1, False), (-1, 0.019, 5, True), (-1, 0.021, 5, False),
+     (1, 0.001, 1, False), (-1, math.nan, 1, False)],
+)  # fmt: skip
+def test_a_row_trails_by_a_one_sided_test_against_its_rivals(mean, p, rivals, worse):
+    assert trails(Estimate(mean, p=p), rivals) is worse
+
+
+@pytest.mark.parametrize(
+    ("gain", "by_groups", "family", "seeds"),
+    [
+        (0.03, 0, 1, 7),  # From t tables: 2.447 / sqrt(7) < 1 < 2.571 / sqrt(6).
+        (-0.03, 0, 5, 11),  # 3.169 / sqrt(11) < 1 < 3.250 / sqrt(10).
+        (0.05, 0.04 / 2.228, 1, 7),  # The groups take 0.04 of the margin, and leave 0.03.
+        (0.03, 0.04 / 2.228, 1, math.inf),
+        (0.001, 0, 1, 101),
+    ],
+)
+def test_seeds_to_settle(gain, by_groups, family, seeds):
+    spread = Spread(3, 11, 0.03**2 / 3, over_groups=by_groups**2 + 1e-4, shared=1e-4)
+    assert seeds_to_settle(gain, spread, family) == seeds
 
 
 def test_with_equal_groups_it_is_the_t_test_over_seeds():

@@ -13,19 +13,50 @@ Floats = NDArray[np.float64]
 LEVEL = 0.05
 FEWEST_SEEDS = 3
 FEWEST_GROUPS = 10
+MOST_SEEDS = 100
 _RESAMPLES = 2000
 _P_GRID = np.r_[np.geomspace(1, LEVEL, 40), np.geomspace(0.8 * LEVEL, 1e-9, 60)]
 
 
 @dataclass(frozen=True)
+class Spread:
+    """The variance of a mean over seeds and groups, by source."""
+
+    seeds: int
+    groups: float
+    """Their effective number: a few large groups say little, however many small ones join them."""
+    over_seeds: float
+    over_groups: float
+    shared: float
+    """Seed-by-group noise, which lies in both variances."""
+
+    def margin(self, level: Floats | float, seeds: Floats | None = None) -> Floats:
+        """Half the two-sided interval's width, with this run's seeds or with `seeds` of them."""
+        count = self.seeds if seeds is None else seeds
+        # Each variance gets its own t quantile (Banerjee): Welch's pooled one covers too seldom.
+        # So does taking the shared noise from the seeds' variance, which has too few degrees.
+        of_seeds = special.stdtrit(count - 1, level / 2) ** 2 * self.over_seeds * self.seeds / count
+        of_groups = special.stdtrit(max(self.groups - 1, 1), level / 2) ** 2
+        return np.asarray(np.sqrt(of_seeds + of_groups * max(self.over_groups - self.shared, 0)))
+
+
+@dataclass(frozen=True)
 class Estimate:
-    """The interval and p are NaN with a single seed or a single group."""
+    """With a single seed or a single group there is no spread, and the interval and p are NaN."""
 
     mean: float
     low: float = math.nan
     high: float = math.nan
     p: float = math.nan
     """Two-sided, against a true mean of zero."""
+    spread: Spread | None = None
+
+    @classmethod
+    def within(cls, mean: float, spread: Spread) -> "Estimate":
+        """p is the level at which the interval just reaches zero."""
+        margin, *margins = spread.margin(np.r_[LEVEL, _P_GRID]).tolist()
+        p = math.exp(np.interp(abs(mean), margins, np.log(_P_GRID))) if abs(mean) > 1e-12 else 1.0
+        return cls(mean, mean - margin, mean + margin, p, spread)
 
 
 def estimate(scores: Floats, shares: Floats) -> Estimate:
@@ -34,18 +65,33 @@ def estimate(scores: Floats, shares: Floats) -> Estimate:
     mean, seeds = float(by_seed.mean()), len(by_seed)
     if min(scores.shape) < 2:
         return Estimate(mean)
-    # A few large groups say as little as a few groups, however many small ones lie beside them.
-    groups = 1 / np.square(shares).sum()
-    counts = _resamples(len(shares))
-    resampled = counts @ (scores.mean(axis=0) * shares) / (counts @ shares)
-    variances = np.array([by_seed.var(ddof=1) / seeds, resampled.var() * groups / (groups - 1)])
-    freedoms = np.array([seeds - 1, max(groups - 1, 1)])
-    # Each variance gets its own t quantile (Banerjee). Welch's pooled one covers only 91% here.
-    quantiles = special.stdtrit(freedoms[:, None], np.r_[LEVEL, _P_GRID] / 2)
-    margin, *margins = np.sqrt(variances @ np.square(quantiles))
-    # p is the level at which the interval just reaches zero.
-    p = math.exp(np.interp(abs(mean), margins, np.log(_P_GRID))) if abs(mean) > 1e-12 else 1.0
-    return Estimate(mean, mean - margin, mean + margin, p)
+    groups, counts = 1 / np.square(shares).sum(), _resamples(len(shares))
+    by_group = scores.mean(axis=0)
+    resampled = (np.vstack([by_group, scores - by_group]) * shares) @ counts.T / (counts @ shares)
+    over_groups, *residuals = resampled.var(axis=1) * groups / (groups - 1)
+    shared = sum(residuals) / (seeds * (seeds - 1))
+    spread = Spread(seeds, groups, by_seed.var(ddof=1) / seeds, over_groups, shared)
+    return Estimate.within(mean, spread)
+
+
+def trails(gap: Estimate, rivals: int) -> bool:
+    """Whether a row is worse than the best. `gap` is the row minus the best.
+
+    The true best is lost only if a rival seems to beat it, so the test is one-sided, and is
+    corrected for the rivals rather than for every pair.
+    """
+    return gap.mean < 0 and gap.p / 2 < LEVEL / rivals
+
+
+def seeds_to_settle(gain: float, spread: Spread, family: int) -> float:
+    """The seeds, in all, that would make this gain significant among `family` comparisons.
+
+    That is if gain and spread stay as measured. Infinite if only more groups can do it, and
+    `MOST_SEEDS + 1` for any number above `MOST_SEEDS`.
+    """
+    counts = np.r_[max(spread.seeds, FEWEST_SEEDS) : MOST_SEEDS + 1, 1e12]
+    enough = counts[spread.margin(LEVEL / family, counts) < abs(gain)]
+    return min(float(enough[0]), MOST_SEEDS + 1) if len(enough) else math.inf
 
 
 def holm(p_values: Sequence[float], family: int = 0) -> list[float]:
