@@ -8,7 +8,9 @@ import time
 import numpy as np
 from PIL import Image
 
-from vcebench.store.runs import DataFacts, Entry, Run
+from vcebench.store.evaluations import EvaluationFolder
+from vcebench.store.leaderboards import RunFolder
+from vcebench.store.records import DataFacts, Entry, Evaluation, Leaderboard, Settings
 
 TINY = {"steps": 4, "size": 16, "labelled_batch": 4, "unlabelled_batch": 4}
 SYNTHETIC = {"name": "synthetic", "clips": 10, "frames": 3, "size": 32}
@@ -104,32 +106,59 @@ def write_video(path, frames, codec="libx264rgb", rate=10):
 
 def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=()):
     """`rows` maps (model, strategy, budget) to Dice as seeds x frames. Each frame is a group."""
+    frames = len(next(iter(rows.values()))[0])
+    facts = DataFacts(
+        name="set",
+        fingerprint=fingerprint,
+        split_fingerprint=split,
+        classes=["background", "blood"],
+        folds=[{side: {"frames": frames, "groups": frames} for side in ("train", "test")}],
+        citation="",
+        licence="",
+        caveats=[],
+        synthetic=False,
+        frames_cache="",
+    )
+    others = dict.fromkeys(["iou", "miou", "sensitivity", "precision", "hd", "hd95", "assd"], 0.5)
+    others |= {"class": 1, "pixels": 100, "true": 10, "predicted": 10, "overlap": 5}
     entries = []
     for (model, strategy, budget), dice in rows.items():
-        for seed in range(len(dice)):
-            names = "set", model, strategy, "", budget, 0, seed, "test", f"cells/{len(entries)}"
-            labels = 200 if budget == "all" else int(budget)
-            recipe = f"{model} {strategy} {budget} {steps}"
-            entries.append(Entry(*names, "key", recipe, labels, baseline=strategy == "supervised"))
-    frames = len(next(iter(rows.values()))[0])
-    counts = [{side: {"frames": frames, "groups": frames} for side in ("train", "test")}]
-    facts = DataFacts(
-        "set", fingerprint, split, ["background", "blood"], counts, "", "", [], False, ""
-    )
-    run = Run(folder, "fake", "vcebench run fake", {"key": facts}, entries)
-    run.save()
-    for entry in entries:
-        record = {"settings": {"train": {"steps": steps}}}
-        if (entry.strategy, entry.seed) in failed:
-            run.cell(entry).fail(record, "It broke.", "It broke.")
-            continue
-        others = dict.fromkeys(
-            ["iou", "miou", "sensitivity", "precision", "hd", "hd95", "assd"], 0.5
+        for seed, values in enumerate(dice):
+            place = {"budget": budget, "fold": 0, "seed": seed, "split": "test"}
+            entry = Entry(
+                **{"dataset": "set", "model": model, "strategy": strategy, "variant": ""},
+                **place,
+                cell=f"cells/{steps}-{len(entries)}",
+                data=facts.key,
+                row=f"{model} {strategy} {budget} {steps}",
+                labels=200 if budget == "all" else int(budget),
+                baseline=strategy == "supervised",
+            )
+            entries.append(entry)
+            plugin = {"name": "fake", "options": {}, "origin": "tests"}
+            settings = Settings(
+                dataset={}, model=plugin, strategy=plugin, train={"steps": steps}, **place
+            )
+            cell = EvaluationFolder(folder / entry.cell)
+            record = Evaluation(name=cell.path.name, settings=settings)
+            if (strategy, seed) in failed:
+                cell.fail(record, "It broke.")
+                continue
+            lines = [
+                {"id": f"frame-{i}", "group": f"patient-{i}", "dice": float(value), **others}
+                for i, value in enumerate(values)
+            ]
+            with cell.drafting() as draft:
+                draft.finish(record, {"test": []}, lines)
+    RunFolder(folder).save(
+        Leaderboard(
+            key=str(steps),
+            name="fake",
+            command="vcebench run fake",
+            saved_at=time.time(),
+            finished=True,
+            datasets={facts.key: facts},
+            entries=entries,
         )
-        counted = {"class": 1, "pixels": 100, "true": 10, "predicted": 10, "overlap": 5}
-        scores = [
-            {"id": f"frame-{i}", "group": f"patient-{i}", "dice": float(value), **others, **counted}
-            for i, value in enumerate(rows[entry.model, entry.strategy, entry.budget][entry.seed])
-        ]
-        run.cell(entry).finish(record, {}, scores)
+    )
     return folder

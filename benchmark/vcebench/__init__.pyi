@@ -44,9 +44,10 @@ from .plugin.specs import DatasetSpec as DatasetSpec
 from .plugin.specs import ModelSpec as ModelSpec
 from .plugin.specs import StrategySpec as StrategySpec
 from .reporting.report import report as report
+from .running.api import plan as plan
+from .running.api import run as run
+from .running.deleting import drop as drop
 from .running.outside import add_predictions as add_predictions
 from .running.outside import split_ids as split_ids
-from .running.run import plan as plan
-from .running.run import run as run
 from .scoring.folders import score as score
 from .store.results import load_results as load_results

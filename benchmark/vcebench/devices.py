@@ -1,6 +1,9 @@
 """Reading `--device`."""
 
+import functools
+import platform
 import re
+from pathlib import Path
 
 import torch
 
@@ -25,3 +28,18 @@ def find_devices(written: str | None) -> list[str]:
         fix = f"Choose from cuda:0 to cuda:{gpus - 1}" if gpus else "Use --device cpu"
         raise InputError(f"--device {written}: torch sees {gpus or 'no'} CUDA GPUs here. {fix}.")
     return [f"cuda:{number}" for number in numbers or range(gpus)]
+
+
+@functools.cache
+def device_name(device: str) -> str:
+    """The product's name."""
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_name(device)
+    return f"CPU ({proc_field('cpuinfo', 'model name') or platform.machine()})"
+
+
+def proc_field(file: str, name: str) -> str:
+    """A value from Linux's /proc, or nothing on another system."""
+    path = Path("/proc", file)
+    match = re.search(rf"^{name}\s*:\s*(.+)$", path.read_text(), re.M) if path.exists() else None
+    return match[1] if match else ""

@@ -18,6 +18,7 @@ def seed_from(*values: object) -> int:
 def content_digest(path: Path) -> str:
     """Digest a file or a whole folder by what it holds, wherever it lies."""
     if path.is_dir():
-        return digest({child.name: content_digest(child) for child in path.iterdir()})
+        kept = (c for c in path.iterdir() if not c.name.startswith((".", "__pycache__")))
+        return digest({child.name: content_digest(child) for child in kept if child.exists()})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -4,8 +4,11 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 # A leading apostrophe is escaped too, so that reading can undo this exactly.
 _FORMULA = re.compile(r"\s*[=+\-@]|['\t\r]")
@@ -25,10 +28,12 @@ def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> st
     return text.getvalue()
 
 
-def read_columns(path: Path) -> dict[str, list[str]]:
-    """Read what `csv_text` wrote, as text."""
-    with path.open(encoding="utf-8", newline="") as file:
-        return {
-            name.removeprefix("'"): [field.removeprefix("'") for field in fields]
-            for name, *fields in zip(*csv.reader(file), strict=True)
-        }
+def read_columns(content: bytes, text: Collection[str] = ()) -> dict[str, NDArray[Any]]:
+    """Read what `csv_text` wrote. Columns that are not `text` are numbers, with NaN for a gap."""
+    columns = zip(*csv.reader(io.StringIO(content.decode(), newline="")), strict=True)
+    return {
+        name.removeprefix("'"): np.array([field.removeprefix("'") for field in fields])
+        if name in text
+        else np.array([field or "nan" for field in fields], float)
+        for name, *fields in columns
+    }

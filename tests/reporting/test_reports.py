@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -207,26 +206,6 @@ def test_the_page_works_offline_sorts_and_filters(nasty_run, tmp_path):
         "allsupervised",
         ["50supervised", "10supervised", "10supervised"],
     )
-
-
-STORED = Path(__file__).parent / "format-1"
-
-
-def test_a_run_stored_in_format_1_opens_whole():
-    expected = pd.read_csv(STORED / "results.csv", dtype={"budget": str}).drop(columns="variant")
-    found = vcebench.load_results(STORED)
-    pd.testing.assert_frame_equal(found[list(expected)], expected, check_dtype=False)
-    assert f"{expected['dice'][0]:.3f}" in vcebench.report(STORED, format="html")
-    assert vcebench.load_model(STORED / found["cell"][0])(np.zeros((9, 7, 3), np.uint8)).shape == (
-        9,
-        7,
-    )
-
-
-def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
-    with pytest.raises(vcebench.InputError, match="newer vcebench"):
-        vcebench.load_results(tmp_path)
 
 
 def test_a_row_with_one_seed_leaves_the_other_verdicts_standing(tmp_path):

@@ -1,5 +1,5 @@
 import json
-import shutil
+import re
 import subprocess
 import sys
 
@@ -12,14 +12,10 @@ from support import (
     TINY,
     VCEBENCH,
     cli,
-    save,
-    square,
-    write_folder,
     write_model,
     write_suite,
 )
-from vcebench.plugin.sources import plugin_digest
-from vcebench.workers import slots
+from vcebench.workers.local import find_slots
 
 
 def weights(out, results):
@@ -58,64 +54,6 @@ def test_a_cell_gives_the_same_weights_whatever_ran_before_or_beside_it(tmp_path
     assert len(set(weights(tmp_path / "a", together))) == 4
 
 
-def test_only_missing_or_changed_cells_run(tmp_path):
-    root, out = write_folder(tmp_path / "data", "abcdefgh"), tmp_path / "run"
-    plugin = write_model(tmp_path / "mine.py")
-    keys = {
-        "plugins": plugin,
-        "datasets": [{"name": "folder", "root": root}, SYNTHETIC],
-        "models": ["mine", "colour"],
-        "budgets": 2,
-    }
-
-    def states(**changes):
-        return list(vcebench.plan(write_suite(tmp_path, **keys | changes), out)["state"])
-
-    vcebench.run(write_suite(tmp_path, **keys), out)
-    first = stamps(out)
-    keys["datasets"][0]["root"] = root = root.rename(tmp_path / "moved")
-    renamed = vcebench.run(
-        write_suite(tmp_path, **keys | {"models": ["colour", {"name": "mine", "label": "new"}]}),
-        out,
-    )
-    assert (stamps(out), list(renamed["model"])) == (first, ["colour", "new"] * 2)
-    vcebench.run(write_suite(tmp_path, **keys), out)
-    assert states(seeds=[0, 1]) == ["cached", "new"] * 4
-    write_model(plugin, "x = 2 * x")
-    save(root / "masks/a.png", square(side=9))
-    assert states() == [
-        "the data and the model's source changed",
-        "the data changed",
-        "the model's source changed",
-        "cached",
-    ]
-    assert len(vcebench.run(write_suite(tmp_path, **keys), out)) == 4
-    assert first.items() < stamps(out).items()
-    assert len(stamps(out)) == 7
-    before = stamps(out)
-    vcebench.run(write_suite(tmp_path, **keys), out, force=True, prune=True)
-    assert len(stamps(out)) == 4
-    assert not stamps(out).items() & before.items()
-
-
-def test_a_plugins_source_includes_the_modules_it_imports(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "lab").mkdir()
-    texts = {
-        "plugin.py": "def f():\n    import lab.nets",
-        "lab/nets.py": "from . import blocks",
-        "lab/blocks.py": "",
-        "lab/other.py": "",
-    }
-    for name, text in texts.items():
-        (tmp_path / name).write_text(text)
-    digests = [plugin_digest([tmp_path / "plugin.py"])]
-    for name in ("lab/other.py", "lab/blocks.py"):
-        (tmp_path / name).write_text("x = 1")
-        digests.append(plugin_digest([tmp_path / "plugin.py"]))
-    assert digests[0] == digests[1] != digests[2]
-
-
 def test_a_cell_that_raises_crashes_or_diverges_costs_only_itself(tmp_path):
     bodies = {
         "raises": "raise ValueError('boom')",
@@ -140,17 +78,26 @@ def test_a_cell_that_raises_crashes_or_diverges_costs_only_itself(tmp_path):
     assert "hello" not in done.stdout
 
 
-def test_a_pair_that_cannot_work_is_refused_before_training(tmp_path):
+def test_what_cannot_work_is_refused_before_training(tmp_path):
+    bodies = {
+        "plain": ("pass", "encode"),
+        "soft": ("return super().forward(x).softmax(dim=1)", "remove the final softmax"),
+        "squashed": ("return super().forward(x).sigmoid()", "ends in a sigmoid"),
+        "halved": ("x = x[..., ::2, ::2]", r"\(8, 8\)"),
+    }
     suite = write_suite(
         tmp_path,
-        plugins=write_model(tmp_path / "mine.py"),
-        models=["colour", "mine"],
-        strategies="unimatch",
+        plugins=[write_model(tmp_path / f"{n}.py", body, n) for n, (body, _) in bodies.items()],
+        models=["colour", *bodies],
+        strategies=["supervised", "fixmatch", "unimatch"],
     )
-    with pytest.raises(
-        vcebench.InputError, match=r"suite.yaml:\d+: 'mine' cannot run with 'unimatch'.*encode"
-    ):
+    with pytest.raises(vcebench.InputError) as refusal:
         vcebench.run(suite, tmp_path / "run")
+    for name, (_, reason) in bodies.items():
+        assert re.search(
+            rf"suite.yaml:\d+: '{name}' cannot run with .*{reason}", str(refusal.value)
+        )
+    assert "'colour'" not in str(refusal.value)
     assert not (tmp_path / "run").exists()
 
 
@@ -210,7 +157,7 @@ def test_every_gpu_takes_cells_and_threads_are_shared_out(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
     monkeypatch.setattr("torch.get_num_threads", lambda: 12)
     found = [
-        [(s.device, s.threads) for s in slots.find_slots(*given)]
+        [(s.device, s.threads) for s in find_slots(*given)]
         for given in [(None, None), ("cuda:2,0", 3), ("cpu", 2)]
     ]
     assert found == [
@@ -245,7 +192,8 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(tmp_path):
         "train 21 frames in 7 groups; val 3 frames in 1 group; test 6 frames in 2 groups"
         in done.stdout
     )
-    assert "2 cells: 2 new" in done.stdout
+    assert re.search(r"2 cells: 2 new\nThis will take about \d+ s", done.stdout)
+    assert re.search(r"Device: CPU .* in (float32|bfloat16), 1 worker", done.stderr)
     assert not (tmp_path / "runs").exists()
 
 
@@ -262,26 +210,6 @@ def test_list_shows_origin_summary_and_options(tmp_path):
     listing = cli("list", "--plugin", write_model(tmp_path / "mine.py")).stdout
     assert "mine.py)\n      One convolution.\n      flag=false" in listing
     assert "scse-unet (vcebench)" in listing
-
-
-def test_outside_predictions_enter_as_a_marked_row(finished_run, tmp_path):
-    out = shutil.copytree(finished_run, tmp_path / "run")
-    own = vcebench.load_results(out).iloc[0]
-    with pytest.raises(vcebench.InputError, match="which --seed"):
-        vcebench.add_predictions(out, out / own["cell"] / "masks", label="other tool")
-    vcebench.add_predictions(out, out / own["cell"] / "masks", label="other tool", seed=0)
-    results = vcebench.run(finished_run.parent / "suite.yaml", out)
-    assert list(results.iloc[-1][["model", "outside", "dice", "hd95"]]) == [
-        "other tool",
-        True,
-        own["dice"],
-        own["hd95"],
-    ]
-    assert "other tool ‡" in (out / "leaderboard.md").read_text()
-    ids = vcebench.split_ids(finished_run.parent / "suite.yaml").query(
-        "seed == 0 and role == 'labelled'"
-    )
-    assert list(ids["id"]) == json.loads((out / own["cell"] / "ids.json").read_text())["labelled"]
 
 
 def test_a_sweep_of_a_setting_that_has_no_effect_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """Real processes, stopped by real signals at random moments."""
 
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -39,7 +40,9 @@ def start(suite, out, *options):
     process = psutil.Popen(
         [*VCEBENCH, "run", suite, "--out", out, *options], stderr=subprocess.PIPE, text=True
     )
-    wait_for(lambda: any(newer(path, began) for path in out.glob("cells/*/checkpoint.safetensors")))
+    wait_for(
+        lambda: any(newer(path, began) for path in out.glob("trainings/*/checkpoint.safetensors"))
+    )
     return process
 
 
@@ -70,7 +73,7 @@ def test_signals_at_random_moments_change_no_bit_and_leave_no_worker(reference, 
     results = vcebench.run(suite, tmp_path)
     assert results["resumed_at"].max() > 0
     assert weights(tmp_path) == expected
-    assert not list(tmp_path.glob("cells/*/checkpoint*")) + list(tmp_path.glob("cells/*/.*"))
+    assert not list(tmp_path.glob("trainings/*/checkpoint*")) + list(tmp_path.glob("**/*.part"))
 
 
 def test_a_killed_worker_costs_one_cell_which_the_next_run_resumes(reference, tmp_path):
@@ -99,3 +102,18 @@ def test_two_runs_on_one_folder_share_the_cells(reference, tmp_path):
     assert (first.returncode, second.wait(120)) == (0, 0)
     assert weights(tmp_path) == expected
     assert list(vcebench.load_results(tmp_path)["resumed_at"]) == [0, 0]
+
+
+def test_an_interrupted_force_keeps_the_old_results_and_resumes(reference, tmp_path):
+    suite, expected = reference
+    out = shutil.copytree(suite.parent / "run", tmp_path / "run")
+    before = vcebench.load_results(out)
+    process = start(suite, out, "--checkpoint-seconds", "0.05", "--force")
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    assert vcebench.load_results(out).equals(before)
+    after = vcebench.run(suite, out, force=True)
+    assert list(after["resumed_at"] > 0) == [True, False]
+    assert (after["train_seconds"] != before["train_seconds"]).all()
+    assert weights(out) == expected
+    assert set(vcebench.plan(suite, out, force=True)["state"]) == {"forced"}

@@ -20,7 +20,10 @@ SLURM = ["--slurm", "partition=test,time=10,cpus-per-task=1"]
 def gated_suite(tmp_path):
     """Its steps are slow while the file `slow` exists."""
     (slow := tmp_path / "slow").touch()
-    body = f"open('{tmp_path}/started', 'w').close(); time.sleep(0.5 * os.path.exists('{slow}'))"
+    body = (
+        f"'SLURM_JOB_ID' in os.environ and open('{tmp_path}/started', 'w').close() is None "
+        f"and time.sleep(0.5 * os.path.exists('{slow}'))"
+    )
     plugin = write_model(tmp_path / "mine.py", body)
     return write_suite(
         tmp_path,
@@ -46,8 +49,12 @@ def test_a_requeued_job_resumes_and_a_run_can_be_left_and_picked_up(tmp_path):
     submitted = jobs(out)
     assert (len(submitted), len(set(submitted.values()))) == (4, 2)  # A job per compilation.
     job = next(job for cell, job in submitted.items() if cell.startswith("mine"))
+    subprocess.run(["scancel", "--signal=TERM", job], check=True)  # What pre-emption sends.
+    wait_for(lambda: list(out.glob("trainings/mine*/checkpoint.safetensors")))
     subprocess.run(["scancel", "--signal=USR2", job], check=True)  # What nearing the limit sends.
-    wait_for(lambda: list(out.glob("cells/mine*/checkpoint.safetensors")))
+    wait_for(
+        lambda: any("Exiting gracefully" in log.read_text() for log in out.glob("slurm/*.out"))
+    )
     (tmp_path / "slow").unlink()
     second = subprocess.Popen([*VCEBENCH, "run", suite, "--out", out, *SLURM])
 
@@ -81,3 +88,10 @@ def test_a_killed_job_fails_its_cells_instead_of_hanging(tmp_path):
 def test_an_unknown_partition_is_bad_input(tmp_path):
     done = cli("run", write_suite(tmp_path), "--slurm", "partition=none", cwd=tmp_path)
     assert (done.returncode, "nvalid partition" in done.stderr) == (2, True)
+
+
+def test_a_node_without_a_usable_gpu_is_bad_input_and_trains_nothing(tmp_path):
+    options = "partition=test,time=10,cpus-per-task=1,gres=none"
+    done = cli("run", write_suite(tmp_path), "--device", "cuda", "--slurm", options, cwd=tmp_path)
+    assert (done.returncode, "--device cpu" in done.stderr) == (2, True)
+    assert not list(tmp_path.glob("runs/*/trainings/*"))

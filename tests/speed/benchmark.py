@@ -15,8 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import sections_harness
 import sections_training
-from vcebench.devices import find_devices
-from vcebench.running.environment import device_name
+from vcebench.devices import device_name, find_devices
 from vcebench.training.modes import best_precision
 
 SECTIONS = sections_training.SECTIONS | sections_harness.SECTIONS

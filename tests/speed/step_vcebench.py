@@ -3,10 +3,11 @@
 import itertools
 import sys
 
+from vcebench.running.runner import CellRunner
+
 from timing import seconds_per_step
 from vcebench.planning.crossing import plan_cells
 from vcebench.running.environment import peak_memory_mb
-from vcebench.running.runner import CellRunner
 from vcebench.suite.load import load_suite
 from vcebench.training import feed
 from vcebench.training.modes import fastest_mode, tune_process

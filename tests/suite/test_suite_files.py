@@ -1,7 +1,10 @@
+import shlex
+
 import pytest
 
 import vcebench
 from support import write_model
+from vcebench.cli.arguments import parse_overrides
 from vcebench.planning.crossing import plan_cells
 from vcebench.suite.budget import Budget
 from vcebench.suite.load import load_suite
@@ -113,6 +116,30 @@ def test_cells_are_the_product_of_the_axes_less_exclusions(tmp_path):
         ("unet", "width=4", "val", 2),
         ("unet", "width=8", "val", 2),
     }
+
+
+def test_a_sweep_that_a_models_own_recipe_overrides_is_refused(tmp_path):
+    text = GOOD.replace("[unet]", "[enet, {name: unet, train: {lr: 0.1}}]")
+    with pytest.raises(vcebench.InputError, match=r"s.yaml:2: 'unet' sets train.lr itself"):
+        load(tmp_path, text, **{"train.lr": {"sweep": [1, 2]}})
+
+
+def test_the_command_in_a_report_runs_and_shows_no_private_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "suites").mkdir()
+    (tmp_path / "patient7").mkdir()
+    (tmp_path / "suites/s.yaml").write_text(GOOD)
+    write_model(tmp_path / "suites/mine.py")
+    overrides = {
+        "plugins": ["suites/mine.py"],
+        "datasets": [{"name": "folder", "root": "patient7", "group": r"^(\w+)/x, 'y'"}],
+        "models.0.label": "1.10",
+        "train.lr": 0.0123456789,
+        "train.pretrained_lr": 1e-7,
+    }
+    _, _, suite, *sets = shlex.split(load_suite("suites/s.yaml", overrides).command)
+    overrides["datasets"][0]["root"] = "PATH"
+    assert (suite, parse_overrides(sets[1::2])) == ("suites/s.yaml", overrides)
 
 
 def test_a_sweep_without_a_validation_split_is_refused(tmp_path):

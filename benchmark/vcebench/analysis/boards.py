@@ -5,10 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from vcebench.analysis.rows import Row, StoredCell
+from vcebench.analysis.rows import Row
+from vcebench.digests import digest
 from vcebench.scoring.aggregate import SCORING_RULES
-from vcebench.store.runs import DataFacts, Run
+from vcebench.store.evaluations import SCORES
+from vcebench.store.records import DataFacts, Evaluation
+from vcebench.store.results import Result
 from vcebench.suite.sweeps import describe
+
+Cells = dict[tuple[int, int], Result]
+"""By seed and fold."""
 
 
 class Basis(NamedTuple):
@@ -48,36 +54,62 @@ class Board:
         return [field for field, own, theirs in pairs if own != theirs]
 
 
-def gather_boards(runs: Sequence[Run]) -> list[Board]:
-    found: dict[Basis, dict[Any, dict[Any, StoredCell]]] = defaultdict(lambda: defaultdict(dict))
+def gather_boards(runs: Sequence[list[Result]]) -> list[Board]:
+    """The order of the runs changes no number."""
+    found: dict[Basis, dict[Any, list[Cells]]] = defaultdict(lambda: defaultdict(list))
     facts = {}
-    for run in runs:
-        for entry in run.entries:
-            cell = StoredCell(entry, run.cell(entry), run.cell(entry).record())
-            data, rules = run.datasets[entry.data], cell.record.get("scoring_rules", SCORING_RULES)
-            basis = Basis(data.fingerprint, (data.split_fingerprint, entry.split), rules)
+    for results in runs:
+        own: dict[tuple[Basis, Any], Cells] = defaultdict(dict)
+        for result in results:
+            entry, data, rules = result.entry, result.facts, result.record.scoring_rules
+            split = data.split_fingerprint, entry.split
+            basis = Basis(data.fingerprint, split, SCORING_RULES if rules is None else rules)
             facts[basis] = data
-            cells = found[basis][
-                entry.dataset, entry.model, entry.strategy, entry.variant, entry.recipe
-            ]
-            # A cell that two runs share counts once.
-            if not (first := cells.get((entry.seed, entry.fold))) or not first.is_ok:
-                cells[entry.seed, entry.fold] = cell
+            names = entry.dataset, entry.model, entry.strategy, entry.variant, entry.row
+            own[basis, names][entry.seed, entry.fold] = result
+        for (basis, names), cells in own.items():
+            found[basis][names].append(cells)
     boards = []
     for basis, by_row in found.items():
-        rows = [_row(cells, len(facts[basis].folds)) for cells in by_row.values()]
+        merged = (cells for versions in by_row.values() for cells in _merged(versions))
+        rows = [_row(cells, len(facts[basis].folds)) for cells in merged]
         _tell_apart(rows)
         boards.append(Board(basis, facts[basis], sorted(rows, key=_place)))
     return sorted(boards, key=lambda board: board.basis.split[1] == "val")
 
 
-def _row(cells: dict[tuple[int, int], StoredCell], folds: int) -> Row:
+def _merged(versions: list[Cells]) -> list[Cells]:
+    """A cell that two runs share counts once. Outside masks that differ are another row."""
+    merged: list[Cells] = []
+    for cells in sorted(versions, key=_content):
+        if (target := next((one for one in merged if not _clash(one, cells)), None)) is None:
+            merged.append(dict(cells))
+        else:
+            target |= {k: c for k, c in cells.items() if k not in target or not target[k].is_ok}
+    return merged
+
+
+def _clash(first: Cells, second: Cells) -> bool:
+    pairs = ((first[key], second[key]) for key in first.keys() & second.keys())
+    return any(
+        a.entry.outside and a.is_ok and b.is_ok and a.scores_file != b.scores_file for a, b in pairs
+    )
+
+
+def _content(cells: Cells) -> str:
+    """An order that favours neither the first run nor the better score."""
+    return digest([dict(cells[key].record.files.get(SCORES) or {}) for key in sorted(cells)])
+
+
+def _row(cells: Cells, folds: int) -> Row:
     """A seed that lacks a fold is unfinished. Outside predictions arrive a fold at a time."""
     some = next(iter(cells.values()))
     whole = [
         cells.get((seed, fold))
-        or StoredCell(
-            replace(some.entry, seed=seed, fold=fold), some.folder, {"status": "unfinished"}
+        or replace(
+            some,
+            entry=some.entry.model_copy(update={"seed": seed, "fold": fold}),
+            record=Evaluation(),
         )
         for seed in sorted({seed for seed, _ in cells})
         for fold in range(folds)
@@ -106,6 +138,7 @@ def _tell_apart(rows: list[Row]) -> None:
     for row in rows:
         namesakes[row.method, row.entry.budget].append(row)
     for same in (rows for rows in namesakes.values() if len(rows) > 1):
+        same.sort(key=lambda row: row.entry.row)
         settings = [dict(_settings(row)) for row in same]
         keys = [k for k in settings[0] if any(other.get(k) != settings[0][k] for other in settings)]
         shown = [describe({key: own.get(key) for key in keys}) for own in settings]
@@ -115,8 +148,7 @@ def _tell_apart(rows: list[Row]) -> None:
 
 
 def _settings(row: Row) -> Iterator[tuple[str, Any]]:
-    settings = row.record.get("settings", {})
     yield "dataset", row.entry.dataset
-    yield from settings.get("train", {}).items()
-    for kind in ("model", "strategy"):
-        yield from settings.get(kind, {}).get("options", {}).items()
+    if settings := row.record.settings:
+        for options in (settings.train, settings.model.options, settings.strategy.options):
+            yield from options.items()

@@ -80,7 +80,4 @@ def _baseline_of(row: Row, candidates: list[Row], wanted: Mapping[str, str]) -> 
     if row in fitting:
         return None
     # From combined runs, the one that was trained in the same way; otherwise the strongest.
-    train = row.record.get("settings", {}).get("train")
-    return max(
-        fitting, key=lambda c: c.record.get("settings", {}).get("train") == train, default=None
-    )
+    return max(fitting, key=lambda candidate: candidate.train == row.train, default=None)

@@ -10,24 +10,13 @@ from numpy.typing import NDArray
 
 from vcebench.analysis.statistics import Floats
 from vcebench.scoring.aggregate import aggregate, weights
-from vcebench.store.cells import CellFolder
-from vcebench.store.runs import Entry
-
-
-@dataclass(frozen=True)
-class StoredCell:
-    entry: Entry
-    folder: CellFolder
-    record: dict[str, Any]
-
-    @property
-    def is_ok(self) -> bool:
-        return bool(self.record["status"] == "ok")
+from vcebench.store.records import Entry, Evaluation
+from vcebench.store.results import Result
 
 
 @dataclass(eq=False)
 class Row:
-    cells: list[StoredCell]
+    cells: list[Result]
     variant: str
     """The swept options, and whatever else tells this row from another of the same name."""
 
@@ -36,8 +25,13 @@ class Row:
         return self.cells[0].entry
 
     @functools.cached_property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Evaluation:
         return next((cell for cell in self.cells if cell.is_ok), self.cells[0]).record
+
+    @property
+    def train(self) -> dict[str, Any]:
+        """The training settings, which outside predictions lack."""
+        return self.record.settings.train if self.record.settings else {}
 
     @property
     def labels(self) -> float:
@@ -45,7 +39,7 @@ class Row:
 
     @property
     def pretrained(self) -> bool:
-        return bool(self.record.get("training", {}).get("pretrained"))
+        return bool(self.record.training and self.record.training.pretrained)
 
     @property
     def method(self) -> str:
@@ -55,7 +49,7 @@ class Row:
     @functools.cached_property
     def trouble(self) -> str:
         """Such as '1 failed'. The seeds that survived would flatter a row, so it is not ranked."""
-        counts = Counter(cell.record["status"] for cell in self.cells if not cell.is_ok)
+        counts = Counter(cell.record.status for cell in self.cells if not cell.is_ok)
         return ", ".join(f"{count} {status}" for status, count in counts.items())
 
     @functools.cached_property
@@ -65,7 +59,7 @@ class Row:
         for seed in sorted({cell.entry.seed for cell in self.cells}):
             cells = [cell for cell in self.cells if cell.entry.seed == seed]
             if all(cell.is_ok for cell in cells):
-                folds = [cell.folder.frame_scores() for cell in cells]
+                folds = [cell.frame_scores for cell in cells]
                 pooled[seed] = {name: np.concatenate([f[name] for f in folds]) for name in folds[0]}
         return pooled
 
@@ -94,6 +88,6 @@ class Row:
         return list(names), shares, np.array(dice)
 
     def cost(self, name: str) -> float:
-        found = (cell.record.get("training", {}).get(name) for cell in self.cells if cell.is_ok)
+        found = (getattr(cell.record.training, name, None) for cell in self.cells if cell.is_ok)
         known = [value for value in found if value is not None]
         return float(np.mean(known)) if known else np.nan

@@ -9,6 +9,7 @@ from safetensors.torch import load
 from torch import Tensor
 
 from vcebench.checking.bench import CLASSES
+from vcebench.checking.logits import require_logits
 from vcebench.checking.recording import Recordings
 from vcebench.methods.losses import supervised_loss
 from vcebench.training.checkpoint import Position, as_safetensors, load_checkpoint, save_checkpoint
@@ -29,9 +30,7 @@ def shapes(job: Job) -> None:
 
 
 def logits(job: Job) -> None:
-    output = job.build_network().eval()(torch.rand(2, 3, 64, 64))
-    if torch.allclose(output.sum(dim=1), torch.tensor(1.0), atol=1e-4):
-        raise AssertionError("its outputs sum to 1: remove the final softmax")
+    require_logits(job.build_network(), 64)
 
 
 def odd_sizes(job: Job) -> None:

@@ -18,6 +18,7 @@ from vcebench.plugin.specs import DatasetSpec, ModelSpec
 from vcebench.suite.choices import Choice, lone_choice
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network, build_strategy
+from vcebench.training.trainer import Job
 
 Status = Literal["passed", "failed", "slow", "absent"]
 _MODEL_CHECKS = {
@@ -73,18 +74,23 @@ def check_plugin(target: PathLike, *, options: Mapping[str, object] | None = Non
     return findings
 
 
+def job_for(plugin: Plugin[Any], choice: Choice, scratch: Path) -> Job:
+    """A model under the probe strategy, or a strategy on the probe model."""
+    if isinstance(plugin.spec, ModelSpec):
+        network = functools.partial(build_network, plugin, choice.options, CLASSES)
+        return probe_job(scratch, _MODEL_TRAINING, network=network)
+    strategy = functools.partial(build_strategy, plugin, choice.options)
+    return probe_job(scratch, _STRATEGY_TRAINING, strategy=strategy)
+
+
 def _outcomes(
     plugin: Plugin[Any], choice: Choice, scratch: Path
 ) -> Iterator[tuple[str, tuple[Status, str]]]:
     if isinstance(plugin.spec, DatasetSpec):
         yield from _dataset_outcomes(plugin, choice)
         return
-    if isinstance(plugin.spec, ModelSpec):
-        network = functools.partial(build_network, plugin, choice.options, CLASSES)
-        job, checks = probe_job(scratch, _MODEL_TRAINING, network=network), _MODEL_CHECKS
-    else:
-        strategy = functools.partial(build_strategy, plugin, choice.options)
-        job, checks = probe_job(scratch, _STRATEGY_TRAINING, strategy=strategy), _STRATEGY_CHECKS
+    job = job_for(plugin, choice, scratch)
+    checks = _MODEL_CHECKS if isinstance(plugin.spec, ModelSpec) else _STRATEGY_CHECKS
     for position, (name, check) in enumerate(checks.items()):
         yield name, (outcome := _attempt(functools.partial(check, job), "failed"))
         if position == 0 and outcome[0] == "failed":

@@ -19,6 +19,9 @@ PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE", help="Load a plugin file too.")
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:0,1. Default: GPUs if any.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that you made or changed, too.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

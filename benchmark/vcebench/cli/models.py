@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vcebench
-from vcebench.cli.arguments import Device, PluginFiles
+from vcebench.cli.arguments import Device, Overwrite, PluginFiles
 from vcebench.errors import InputError
 
 app = typer.Typer()
@@ -31,6 +31,7 @@ def predict(
     ] = 5,
     device: Device = None,
     plugins: PluginFiles = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Segment images, or make a video's bleeding timeline."""
     from vcebench.messages import counted, say
@@ -42,7 +43,13 @@ def predict(
     model = vcebench.load_model(*cells, device=device, plugins=plugins or [])
     tune_process(model.device)
     done = vcebench.predict(
-        model, source, out, overlays=overlays, min_share=min_share, max_gap=max_gap
+        model,
+        source,
+        out,
+        overlays=overlays,
+        min_share=min_share,
+        max_gap=max_gap,
+        overwrite=overwrite,
     )
     for problem in done.problems:
         say(problem, style="red")
@@ -58,7 +65,8 @@ def export(
     cell: Annotated[Path, typer.Argument(metavar="CELL_DIR")],
     out: Annotated[Path, typer.Option(metavar="FILE.onnx")],
     plugins: PluginFiles = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Export a cell's model to ONNX, and check it against torch."""
-    difference = vcebench.export(cell, out, plugins=plugins or [])
+    difference = vcebench.export(cell, out, plugins=plugins or [], overwrite=overwrite)
     print(f"{out}: logits within {difference:.1e} of torch's")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from vcebench.messages import counted, printable
+from vcebench.messages import counted, duration, printable
 
 
 def print_plan(plan: pd.DataFrame) -> None:
@@ -16,6 +16,11 @@ def print_plan(plan: pd.DataFrame) -> None:
     print(printable(f"\n{plan[columns].to_string(index=False)}\n"))
     counts = ", ".join(f"{count} {state}" for state, count in Counter(plan["state"]).items())
     print(f"{counted(len(plan), 'cell')}: {counts}")
+    if seconds := plan.attrs.get("seconds"):
+        print(f"This will take about {duration(seconds)}.")
+    if "pruned" in plan.attrs:
+        lines = [f"--prune would delete {name}" for name in plan.attrs["pruned"]]
+        print(printable("\n".join(lines)) or "--prune would delete nothing.")
 
 
 def describe_split(sides: dict[str, dict[str, int]]) -> str:

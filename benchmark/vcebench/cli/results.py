@@ -1,4 +1,4 @@
-"""`report`, `score` and `add`."""
+"""`report`, `score`, `add` and `drop`."""
 
 import math
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import vcebench
-from vcebench.cli.arguments import Json, parse_pairs, print_json, yaml_value
+from vcebench.cli.arguments import Json, Overwrite, parse_pairs, print_json, yaml_value
 
 app = typer.Typer()
 
@@ -25,11 +25,20 @@ def report(
     ] = None,
     overlays: Annotated[bool, typer.Option("--overlays", help="Include frames.")] = False,
     ids: Annotated[bool, typer.Option("--ids", help="Include group and frame ids.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Show earlier leaderboards too.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Make a report from stored results."""
     wanted = parse_pairs(baseline) if baseline and "=" in baseline else baseline
     text = vcebench.report(
-        *folders, format=format, out=out, baseline=wanted, overlays=overlays, ids=ids
+        *folders,
+        format=format,
+        out=out,
+        baseline=wanted,
+        overlays=overlays,
+        ids=ids,
+        all=every,
+        overwrite=overwrite,
     )
     if out is None:
         print(text, end="")
@@ -69,3 +78,16 @@ def add(
         folder, masks, label=label, budget=budget, seed=seed, fold=fold, dataset=dataset
     )
     print(vcebench.report(folder), end="")
+
+
+@app.command()
+def drop(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    leaderboard: Annotated[str, typer.Argument(help="Its name, as `report DIR --all` gives it.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Delete a leaderboard, and the results that no other one needs."""
+    from vcebench.messages import printable
+
+    for name in vcebench.drop(folder, leaderboard, dry_run=dry_run):
+        print(printable(f"{'Would delete' if dry_run else 'Deleted'} {folder / name}"))

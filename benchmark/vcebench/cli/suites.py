@@ -29,7 +29,7 @@ def run(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Retrain cached cells too.")] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Delete cells that left the suite.")
+        bool, typer.Option("--prune", help="Delete results that no finished leaderboard needs.")
     ] = False,
     checkpoint_seconds: Annotated[
         float, typer.Option(min=0, help="Time between checkpoints.")
@@ -38,11 +38,20 @@ def run(
     """Train a suite's missing cells, and print its leaderboard."""
     changes = parse_overrides(overrides)
     if dry_run:
+        here = slurm is None  # A login node's speed says nothing of the cluster's.
+        plan = vcebench.plan(
+            suite,
+            out,
+            overrides=changes,
+            device=device if here else "cpu",
+            workers=workers if here else None,
+            force=force,
+            prune=prune,
+            timed=here,
+        )
         from vcebench.cli.plans import print_plan
-        from vcebench.workers.slots import find_slots
 
-        find_slots(None if slurm is not None else device, workers)
-        print_plan(vcebench.plan(suite, out, overrides=changes))
+        print_plan(plan)
         return
     results = vcebench.run(
         suite,
@@ -56,7 +65,7 @@ def run(
         checkpoint_seconds=checkpoint_seconds,
     )
     print(vcebench.report(results.attrs["out"]), end="")
-    raise typer.Exit(int((results["status"] != "ok").any()))
+    raise typer.Exit(int(results.attrs["failures"] > 0 or (results["status"] != "ok").any()))
 
 
 @app.command()

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from vcebench.errors import InputError, RunStopped, require_extra
-from vcebench.files import PathLike, write_file
+from vcebench.files import PathLike
 from vcebench.inference.predictor import load_model
+from vcebench.outputs import OutputFolder
 from vcebench.training.modes import Mode
 
 _TOLERANCE = 1e-3
@@ -23,13 +24,17 @@ def export(
     out: PathLike,
     *,
     plugins: Iterable[PathLike] = (),
+    overwrite: bool = False,
 ) -> float:
     """Write a model from float32 N x 3 x size x size RGB in [0, 1] to logits, for any N.
 
     It is written only if onnxruntime agrees with torch. Returns how far apart their logits are.
+    A file that vcebench did not write, or that has changed since, is kept unless `overwrite`.
     """
     if Path(out).suffix != ".onnx":
         raise InputError(f"--out {out}: the name must end in .onnx.")
+    outputs = OutputFolder(Path(out).parent, overwrite)
+    outputs.check([Path(out).name])
     runtime, _ = (require_extra(name, "onnx") for name in ("onnxruntime", "onnxscript"))
     model = load_model(cell, device="cpu", plugins=plugins)
     network = Mode("cpu", channels_last=False).place(model.members[0].network)
@@ -67,5 +72,5 @@ def export(
             raise RunStopped(
                 f"The export differs from torch by {difference:.2g}, so it was not written."
             )
-    write_file(Path(out), content)
+    outputs.write(Path(out).name, content)
     return difference

@@ -11,7 +11,7 @@ from PIL import Image
 from rich.progress import track
 
 from vcebench.errors import InputError
-from vcebench.files import PathLike, write_file
+from vcebench.files import PathLike
 from vcebench.inference.events import EventFinder
 from vcebench.inference.predictor import Predictor
 from vcebench.inference.timeline import OUTPUTS, write_timeline
@@ -21,9 +21,10 @@ from vcebench.media.masks import mask_png
 from vcebench.media.overlays import outlined
 from vcebench.media.video import Video
 from vcebench.messages import console
+from vcebench.outputs import OutputFolder
 
 T = TypeVar("T")
-_MARKER = ".vcebench-predictions"
+_KINDS = Path("masks"), Path("overlays")
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,28 @@ def predict(
     overlays: bool = False,
     min_share: float = 0.005,
     max_gap: int = 5,
+    overwrite: bool = False,
 ) -> Prediction:
-    """Segment an image, a folder of images or a video, and write the results under `out`."""
-    path, folder = Path(source), Path(out)
+    """Segment an image, a folder of images or a video, and write the results under `out`.
+
+    A file that vcebench did not write, or that has changed since, is kept unless `overwrite`.
+    """
+    path, folder = Path(source), OutputFolder(Path(out), overwrite)
     if not path.exists():
         raise InputError(f"{path}: does not exist.")
     if path.is_dir() or is_image(path):
         return _predict_images(model, path, folder, overlays)
-    if path.resolve() in [(folder / name).resolve() for name in OUTPUTS]:
-        raise InputError(f"--out {folder}: that would overwrite the input. Choose another folder.")
+    if path.resolve() in [(folder.path / name).resolve() for name in OUTPUTS]:
+        raise InputError(f"--out {out}: that would overwrite the input. Choose another folder.")
+    folder.check(OUTPUTS)
     return _predict_video(model, Video(path), folder, EventFinder(min_share, max_gap))
 
 
-def _predict_images(model: Predictor, source: Path, out: Path, overlays: bool) -> Prediction:
-    targets = [out / "masks", out / "overlays"] if overlays else [out / "masks"]
-    names = _output_names(source, out, targets)
+def _predict_images(
+    model: Predictor, source: Path, out: OutputFolder, overlays: bool
+) -> Prediction:
+    names = _output_names(source, out.path)
+    out.check(kind / name for kind in _KINDS[: 1 + overlays] for name in names.values())
     problems: list[str] = []
 
     def readable() -> Iterator[tuple[Path, Pixels]]:
@@ -67,25 +75,20 @@ def _predict_images(model: Predictor, source: Path, out: Path, overlays: bool) -
             except InputError as error:
                 problems.append(str(error))
 
-    write_file(out / _MARKER, "")
     for name, frame, mask in _shown(model.tagged_masks(readable()), len(names)):
-        write_file(out / "masks" / name, mask_png(mask))
+        out.write("masks" / name, mask_png(mask))
         if overlays:
             picture = io.BytesIO()
             Image.fromarray(outlined(frame, mask)).save(picture, "PNG", compress_level=1)
-            write_file(out / "overlays" / name, picture.getvalue())
+            out.write("overlays" / name, picture.getvalue())
     return Prediction(len(names) - len(problems), None, problems)
 
 
-def _output_names(source: Path, out: Path, targets: list[Path]) -> dict[Path, Path]:
-    """Each image's name under `masks/`. Nothing but earlier predictions is ever overwritten."""
-    ours = (out / _MARKER).exists()
-    outputs = [(out / name).resolve() for name in ("masks", "overlays")]
-    for target in targets:
-        if source.resolve().is_relative_to(target.resolve()) or (
-            not ours and any(target.glob("*"))
-        ):
-            raise InputError(f"--out {out}: {target} holds your own files. Choose another folder.")
+def _output_names(source: Path, out: Path) -> dict[Path, Path]:
+    """Each image's name under `masks/`."""
+    outputs = [(out / kind).resolve() for kind in _KINDS]
+    if any(map(source.resolve().is_relative_to, outputs)):
+        raise InputError(f"--out {out}: that would overwrite your own files in {source}.")
     base = source if source.is_dir() else source.parent
     found = find_files(source) if source.is_dir() else [source]
     images = [path for path in found if not any(map(path.resolve().is_relative_to, outputs))]
@@ -99,7 +102,9 @@ def _output_names(source: Path, out: Path, targets: list[Path]) -> dict[Path, Pa
     return names
 
 
-def _predict_video(model: Predictor, video: Video, out: Path, finder: EventFinder) -> Prediction:
+def _predict_video(
+    model: Predictor, video: Video, out: OutputFolder, finder: EventFinder
+) -> Prediction:
     frames = iter(video)
     first = next(frames)  # A file with no frame at all is bad input, not a partial result.
     problems = []

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import Tensor
 
 from vcebench.devices import find_devices
@@ -17,10 +17,14 @@ from vcebench.errors import InputError
 from vcebench.files import PathLike
 from vcebench.inference.prefetch import batches_ahead
 from vcebench.media.images import Pixels, read_frame, resize_frame
-from vcebench.plugin.registry import Registry
+from vcebench.plugin.options import as_stored, map_paths
+from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import ModelSpec
 from vcebench.scoring.segment import Segmenter, mask_at
-from vcebench.store.cells import CellFolder
+from vcebench.store.evaluations import EvaluationFolder
+from vcebench.store.reading import Damaged
+from vcebench.store.records import PluginUse
+from vcebench.store.trainings import WEIGHTS
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
@@ -76,37 +80,59 @@ def load_model(
     No code from a folder is run. A model that came from a plugin file needs it in `plugins`.
     """
     registry, chosen = Registry(map(Path, plugins)), find_devices(device)[0]
-    loaded = [_load(CellFolder(Path(cell)), registry, chosen) for cell in cells]
+    loaded = [_load(EvaluationFolder(Path(cell).expanduser()), registry, chosen) for cell in cells]
     if len({(one.size, *one.classes) for one in loaded}) != 1:
         raise InputError("Name at least one cell. An ensemble's must share train.size and classes.")
     return Predictor([one.members[0] for one in loaded], loaded[0].size, loaded[0].classes)
 
 
-def _load(folder: CellFolder, registry: Registry, device: str) -> Predictor:
+def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predictor:
     if not folder.path.is_dir():
         raise InputError(f"{folder.path}: there is no such folder.")
     record = folder.record()
-    if record["status"] != "ok" or not folder.weights.is_file():
+    if record.status != "ok" or not (record.settings and (how := record.environment)):
         raise InputError(
             f"{folder.path}: is not a finished cell. See the 'cell' column of results.csv."
         )
+    advice = "Restore it from a copy, or delete it and run the suite again."
+    weights, model = folder.read(WEIGHTS, record, fix=advice), record.settings.model
     try:
-        model, how = record["settings"]["model"], record["environment"]
-        if ("model", model["name"]) not in registry.plugins:
+        if ("model", model.name) not in registry.plugins:
             raise InputError(
-                f"it needs the model '{model['name']}' from {model['origin']}. "
+                f"it needs the model '{model.name}' from {model.origin}. "
                 "Install that, or pass its file with --plugin."
             )
-        # The stored weights replace any pretrained ones, so those are not downloaded.
-        options = model["options"] | (
-            {"pretrained": False} if model["options"].get("pretrained") is True else {}
-        )
-        plugin = registry.find(ModelSpec, model["name"])
-        network = build_network(plugin, options, len(record["classes"]))
-        network.model.load_state_dict(load_file(folder.weights))
-        size = TrainSettings(size=record["settings"]["train"]["size"]).size
-        precision = "float32" if how["precision"] == "float32" else best_precision(device)
-        mode = Mode(device, precision, how["channels_last"])
-    except (KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        plugin = registry.find(ModelSpec, model.name)
+        network = build_network(plugin, _options(plugin, model, folder), len(record.classes))
+        network.model.load_state_dict(load(weights))
+        size = TrainSettings(size=record.settings.train["size"]).size
+        precision = "float32" if how.precision == "float32" else best_precision(device)
+        mode = Mode(device, precision, how.channels_last)
+    except SafetensorError as error:
+        raise Damaged(folder.path / WEIGHTS, advice) from error
+    except (KeyError, TypeError, ValueError, RuntimeError, OSError) as error:
         raise InputError(f"{folder.path}: cannot be loaded: {str(error)[:400]}") from error
-    return Predictor([Segmenter(mode.place(network).eval(), mode)], size, record["classes"])
+    return Predictor([Segmenter(mode.place(network).eval(), mode)], size, record.classes)
+
+
+def _options(
+    plugin: Plugin[ModelSpec], model: PluginUse, folder: EvaluationFolder
+) -> dict[str, Any]:
+    """The stored weights replace any pretrained ones, so those are neither fetched nor missed."""
+
+    def kept(path: Path) -> Path:
+        copy = folder.kept_file(model.files.get(str(path), ""), path)
+        return copy if copy.is_file() else path
+
+    options = dict(model.options)
+    for key, value in plugin.arguments(model.options).items():
+        if key == "pretrained" and value is True:
+            options[key] = False
+        elif key in options:
+            found = map_paths(
+                Path(value) if isinstance(value, str) and value in model.files else value, kept
+            )
+            is_gone = isinstance(found, Path) and not found.exists()
+            is_optional = plugin.options.model_fields[key].default is None
+            options |= as_stored([(key, None if is_gone and is_optional else found)])
+    return options

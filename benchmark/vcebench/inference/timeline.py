@@ -5,18 +5,17 @@ import functools
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vcebench.files import atomic, write_file
 from vcebench.inference.events import EventFinder, Moment
 from vcebench.inference.predictor import Predictor
 from vcebench.media.images import Pixels
 from vcebench.media.overlays import draw_sheet, outlined
+from vcebench.outputs import OutputFolder
 from vcebench.reporting.plots import COLOURS, render
 from vcebench.sheets import csv_text
 
@@ -32,12 +31,12 @@ _PLOT_POINTS = 2000
 
 
 def write_timeline(
-    model: Predictor, frames: Iterable[tuple[float, Pixels]], out: Path, finder: EventFinder
+    model: Predictor, frames: Iterable[tuple[float, Pixels]], out: OutputFolder, finder: EventFinder
 ) -> int:
     """Write each of OUTPUTS, and return the number of frames."""
-    timeline, events, plot, peaks = (out / name for name in OUTPUTS)
+    timeline, events, plot, peaks = OUTPUTS
     times, shares = array("d"), array("d")
-    with atomic(timeline) as scratch, scratch.open("w", newline="") as file:
+    with out.writing(timeline) as scratch, scratch.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(field.name for field in fields(Moment))
         for moment, frame in _moments(model, frames):
@@ -57,13 +56,16 @@ def write_timeline(
         )
         for number, e in enumerate(finder.events, 1)
     ]
-    write_file(
-        events, csv_text(_EVENT_COLUMNS, [dict(zip(_EVENT_COLUMNS, r, strict=True)) for r in rows])
+    out.write(
+        events,
+        csv_text(
+            _EVENT_COLUMNS, [dict(zip(_EVENT_COLUMNS, r, strict=True)) for r in rows]
+        ).encode(),
     )
-    write_file(
+    out.write(
         plot, render(functools.partial(_draw, np.array(times), np.array(shares), finder), "png")
     )
-    write_file(peaks, render(functools.partial(_draw_peaks, model, finder), "png"))
+    out.write(peaks, render(functools.partial(_draw_peaks, model, finder), "png"))
     return len(times)
 
 

@@ -70,14 +70,14 @@ class Network(nn.Module):
     def _cropped(self, logits: Tensor, height: int, width: int) -> Tensor:
         sides = height + -height % self.multiple, width + -width % self.multiple
         if not isinstance(logits, Tensor):
-            raise TypeError(f"The model must return one tensor, not a {type(logits).__name__}.")
+            raise InputError(f"The model must return one tensor, not a {type(logits).__name__}.")
         if logits.shape[1] != self.classes:
-            raise ValueError(
+            raise InputError(
                 f"The model was built for classes={self.classes}, background included, but returns "
                 f"{logits.shape[1]} channels."
             )
         if logits.shape[2:] != sides:
-            raise ValueError(
+            raise InputError(
                 f"The model turns sides of {sides} into {tuple(logits.shape[2:])}. If they must "
                 "divide by some number, say so in ModelSpec(multiple=...)."
             )

@@ -1,21 +1,25 @@
-"""A cell: one dataset x model x strategy x variant x budget x fold x seed."""
+"""A cell: one dataset x model x strategy x variant x budget x fold x seed, and its two keys."""
 
 import functools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-from vcebench.data.budgets import labelled_rows, unlabelled_rows
 from vcebench.data.frames import Rows
 from vcebench.data.prepare import PreparedData
 from vcebench.digests import digest
-from vcebench.plugin.sources import harness_digest
+from vcebench.planning.selection import HeldOut, Selection
 from vcebench.scoring.aggregate import SCORING_RULES
-from vcebench.store.cells import CellFolder
-from vcebench.suite.budget import Budget
+from vcebench.store.evaluations import EvaluationFolder, Ids
+from vcebench.store.records import FORMAT, Evaluation, PluginUse, Settings
+from vcebench.store.trainings import TrainingFolder
 from vcebench.suite.choices import Choice
 from vcebench.suite.settings import TrainSettings
+from vcebench.training.rules import TRAINING_RULES
+
+RULES = TRAINING_RULES, SCORING_RULES, FORMAT
+_SPEED_ONLY = {"compile", "capture"}
+_OPTIMISER = {"optimiser", "lr", "momentum", "weight_decay", "adamw_lr", "pretrained_lr"}
 
 
 @dataclass(frozen=True)
@@ -25,97 +29,117 @@ class Cell:
     strategy: Choice
     train: TrainSettings
     variant: str
-    budget: Budget
-    fold: int
-    seed: int
-    split: Literal["val", "test"]
-    data: PreparedData
+    swept: frozenset[str]
+    """The training settings that the suite sweeps."""
+    selection: Selection
+    split: HeldOut
+    reads_unlabelled: bool = True
+    """Only building the strategy can show that it does not."""
 
     @property
-    def labelled(self) -> Rows:
-        split = self.data.folds[self.fold]
-        return labelled_rows(split, self.data.groups, self.budget, self.fold, self.seed)
-
-    @property
-    def unlabelled(self) -> Rows:
-        return unlabelled_rows(self.data.folds[self.fold], self.labelled)
+    def data(self) -> PreparedData:
+        return self.selection.data
 
     @property
     def scored(self) -> Rows:
-        split = self.data.folds[self.fold]
-        return split.val if self.split == "val" else split.test
+        return self.selection.held_out(self.split)
 
     @functools.cached_property
-    def causes(self) -> dict[str, str]:
-        """A digest of each thing that decides the numbers. No label and no path is among them."""
-        settings = self.model.identity, self.strategy.identity, self.train.model_dump()
+    def _method(self) -> dict[str, str]:
+        # Defaults are left out, so that a release may add a setting and retrain nothing.
+        train = self.train.model_dump(exclude=_SPEED_ONLY, exclude_defaults=True)
+        classes = len(self.data.frames.classes)
         return {
-            "the settings": digest(settings),
-            "the data": digest(self.data.fingerprint, len(self.data.dataset.classes)),
-            "the split": digest(self.data.split_fingerprint, self.data.pool_fingerprint),
-            "the dataset's source": self.dataset.source,
+            "the settings": digest(self.model.identity, self.strategy.identity, train, classes),
             "the model's source": self.model.source,
             "the strategy's source": self.strategy.source,
-            "the harness": harness_digest(),
+            "vcebench's training": str(TRAINING_RULES),
         }
 
     @property
-    def recipe(self) -> str:
-        return digest(self.causes, str(self.budget), self.split)
+    def method(self) -> str:
+        """Shared by the cells that differ only in their frames and seed."""
+        return digest(self._method)
+
+    @property
+    def causes(self) -> dict[str, str]:
+        """With the seed, all that decides the weights. No label, id or path is among them."""
+        unlabelled = self.reads_unlabelled and self.selection.unlabelled_content
+        return {"the data": digest(self.selection.labelled_content, unlabelled)} | self._method
+
+    @functools.cached_property
+    def training_name(self) -> str:
+        return self._named(digest(self.causes, self.selection.seed))
 
     @functools.cached_property
     def name(self) -> str:
-        words = f"{self.model.name[:40]}_{self.strategy.name[:40]}_{self.budget}_seed{self.seed}"
-        key = digest(self.recipe, self.fold, self.seed)
-        return f"{re.sub(r'[^a-zA-Z0-9_-]', '-', words).lstrip('-')}_{key}"
+        """Of its evaluation."""
+        frames = self.selection.held_out_content[self.split]
+        return self._named(digest(self.training_name, frames, SCORING_RULES))
+
+    @property
+    def row(self) -> str:
+        """Shared by the cells that differ only in fold and seed."""
+        data = self.data
+        pool = self.reads_unlabelled and (data.fingerprint, data.pool_fingerprint)
+        return digest(self._method, pool, str(self.selection.budget))
 
     @functools.cached_property
     def compilation(self) -> str:
         """Shared by the cells that one compiled step can serve."""
         choices = self.model.identity, self.strategy.identity
-        return digest(choices, self.train.model_dump(), len(self.data.dataset.classes))
+        train = self.train.model_dump(exclude=_OPTIMISER)
+        return digest(choices, train, len(self.data.frames.classes))
 
-    def on_val(self) -> "Cell":
-        """The same training, scored on the validation split."""
-        return replace(self, split="val")
+    def training(self, out: Path) -> TrainingFolder:
+        return TrainingFolder(out / "trainings" / self.training_name)
 
-    def folder(self, out: Path) -> CellFolder:
-        return CellFolder(out / "cells" / self.name)
+    def evaluation(self, out: Path) -> EvaluationFolder:
+        return EvaluationFolder(out / "cells" / self.name)
 
-    def ids(self) -> dict[str, list[str]]:
-        rows = {"labelled": self.labelled, "unlabelled": self.unlabelled, "test": self.scored}
-        return {role: self.data.frames.ids(chosen) for role, chosen in rows.items()}
+    def ids(self) -> Ids:
+        chosen = self.selection
+        rows = {"labelled": chosen.labelled, "unlabelled": chosen.unlabelled, "test": self.scored}
+        return {role: self.data.frames.ids(found) for role, found in rows.items()}
 
-    def record(self) -> dict[str, Any]:
+    def description(self) -> Evaluation:
         """What `cell.json` says, whatever the outcome."""
-        choices = {"model": self.model, "strategy": self.strategy}
-        plugins = {
-            kind: {"name": choice.name, "options": choice.options, "origin": choice.origin}
-            for kind, choice in choices.items()
-        }
-        return {
-            "settings": {
-                "dataset": {"name": self.dataset.name, **self.dataset.harness_options},
-                **plugins,
-                "train": self.train.model_dump(),
-                "budget": str(self.budget),
-                "fold": self.fold,
-                "seed": self.seed,
-                "split": self.split,
-            },
-            "classes": self.data.frames.classes,
-            "data_fingerprint": self.data.fingerprint,
-            "scoring_rules": SCORING_RULES,
-            "causes": self.causes,
-        }
+        model, strategy = (
+            PluginUse(name=c.name, options=c.options, origin=c.origin, files=c.files)
+            for c in (self.model, self.strategy)
+        )
+        data, chosen = self.data, self.selection
+        return Evaluation(
+            name=self.name,
+            settings=Settings(
+                dataset={"name": self.dataset.name, **self.dataset.harness_options},
+                model=model,
+                strategy=strategy,
+                train=self.train.model_dump(mode="json"),
+                budget=str(chosen.budget),
+                fold=chosen.fold,
+                seed=chosen.seed,
+                split=self.split,
+            ),
+            classes=data.frames.classes,
+            data_fingerprint=data.fingerprint,
+            ids_fingerprint=digest(data.fingerprint, data.split_fingerprint, data.pool_fingerprint),
+            causes=self.causes,
+            scoring_rules=SCORING_RULES,
+        )
+
+    def _named(self, key: str) -> str:
+        labels, seed = len(self.selection.labelled), self.selection.seed
+        words = f"{self.model.name[:40]}_{self.strategy.name[:40]}_{labels}_seed{seed}"
+        return f"{re.sub(r'[^a-zA-Z0-9_-]', '-', words).lstrip('-')}_{key}"
 
     def __str__(self) -> str:
-        fold = f"fold {self.fold}" if len(self.data.folds) > 1 else ""
+        chosen = self.selection
         names = self.dataset.label, self.model.label, self.strategy.label, self.variant
         rest = (
-            f"budget {self.budget}",
-            fold,
-            f"seed {self.seed}",
+            f"budget {chosen.budget}",
+            f"fold {chosen.fold}" if len(self.data.folds) > 1 else "",
+            f"seed {chosen.seed}",
             self.split if self.split == "val" else "",
         )
         return " / ".join(filter(None, (*names, *rest)))

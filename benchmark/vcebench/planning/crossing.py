@@ -1,15 +1,17 @@
 """From a suite to its cells, refusing whatever cannot work before anything trains."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Literal
 
-from vcebench.data.budgets import labelled_rows
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, refuse
 from vcebench.planning.cells import Cell
+from vcebench.planning.selection import Selection
 from vcebench.planning.winners import families
 from vcebench.plugin.specs import DatasetSpec
+from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice
 from vcebench.suite.load import Suite
 
@@ -28,27 +30,36 @@ def plan_cells(suite: Suite) -> list[Cell]:
 
 
 def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
-    sizes = {train.size for train, _ in suite.trains}
-    prepared = {size: _checked_data(dataset, size, suite) for size in sizes}
-    axes = itertools.product(suite.models, suite.strategies, suite.trains, enumerate(suite.budgets))
-    for model, strategy, (shared, train_variant), (budget_index, budget) in axes:
+    @functools.cache
+    def prepared(size: int) -> PreparedData:
+        return _checked_data(dataset, size, suite)
+
+    @functools.cache
+    def selections(size: int, budget: Budget) -> list[Selection]:
+        data = prepared(size)
+        try:
+            return [
+                Selection.draw(data, budget, fold, seed)
+                for fold in range(len(data.folds))
+                for seed in suite.seeds
+            ]
+        except InputError as error:
+            place = suite.document.place("budgets", suite.budgets.index(budget))
+            raise InputError(f"{place}: in '{dataset.label}', {error}") from error
+
+    axes = itertools.product(suite.models, suite.strategies, suite.trains, suite.budgets)
+    for model, strategy, (shared, of_train), budget in axes:
         labels = {"dataset": dataset.label, "model": model.label, "strategy": strategy.label}
         if suite.excludes(**labels, budget=budget):
             continue
-        train, data = shared.model_copy(update=model.harness_options), prepared[shared.size]
-        swept = dataset.variant, model.variant, strategy.variant, train_variant
-        variant = ", ".join(filter(None, swept))
-        split = _scored_split(suite, dataset, data, sweeping=bool(variant))
-        for fold, fold_split in enumerate(data.folds):
-            try:
-                labelled_rows(fold_split, data.groups, budget, fold, seed=0)
-            except InputError as error:
-                place = suite.document.place("budgets", budget_index)
-                raise InputError(f"{place}: in '{dataset.label}', {error}") from error
-            for seed in suite.seeds:
-                yield Cell(
-                    dataset, model, strategy, train, variant, budget, fold, seed, split, data
-                )
+        train = shared.model_copy(update=model.harness_options)
+        names = dataset.variant, model.variant, strategy.variant, of_train.name
+        variant = ", ".join(filter(None, names))
+        own = [keys[1:] for keys in model.swept if keys[0] == "train"]
+        swept = frozenset(keys[0] for keys in (*of_train.swept, *own) if keys)
+        split = _scored_split(suite, dataset, prepared(shared.size), sweeping=bool(variant))
+        for selection in selections(shared.size, budget):
+            yield Cell(dataset, model, strategy, train, variant, swept, selection, split)
 
 
 def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:

@@ -1,11 +1,12 @@
 """Sweeps: variants compete on the validation split, and only the winner meets the test split."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from statistics import fmean
 
+from vcebench.analysis.rows import Row
 from vcebench.planning.cells import Cell
+from vcebench.store.results import Result
 
 
 def families(cells: list[Cell]) -> list[list[Cell]]:
@@ -14,20 +15,21 @@ def families(cells: list[Cell]) -> list[list[Cell]]:
     for cell in cells:
         if cell.variant:
             labels = cell.dataset.label, cell.model.label, cell.strategy.label
-            found[labels, cell.budget].append(cell)
+            found[labels, cell.selection.budget].append(cell)
     return list(found.values())
 
 
-def winners_on_test(cells: list[Cell], out: Path) -> list[Cell]:
+def winners_on_test(cells: list[Cell], results: Mapping[str, Result]) -> list[Cell]:
     """For each finished family, the test cells of the variant with the best mean Dice."""
     chosen = []
     for family in families(cells):
-        records = defaultdict(list)
+        if any(results[cell.name].record.status not in ("ok", "failed") for cell in family):
+            continue
+        variants = defaultdict(list)
         for cell in family:
-            records[cell.variant].append(cell.folder(out).record())
-        statuses = {name: {r["status"] for r in found} for name, found in records.items()}
-        whole = [name for name in sorted(records) if statuses[name] == {"ok"}]
-        if whole and not any("unfinished" in found for found in statuses.values()):
-            best = max(whole, key=lambda name: fmean(r["scores"]["dice"] for r in records[name]))
+            variants[cell.variant].append(results[cell.name])
+        rows = [Row(variants[variant], variant) for variant in sorted(variants)]
+        if whole := [row for row in rows if not row.trouble]:
+            best = max(whole, key=lambda row: row.mean("dice")).variant
             chosen += [replace(cell, split="test") for cell in family if cell.variant == best]
     return chosen

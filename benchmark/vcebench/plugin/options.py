@@ -3,7 +3,8 @@
 import contextlib
 import inspect
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import pydantic
@@ -33,6 +34,7 @@ def options_model(spec: Spec) -> type[pydantic.BaseModel]:
             annotation = parameter.annotation
             if annotation is parameter.empty:
                 annotation = type(default) if isinstance(default, bool | str) else typing.Any
+                annotation = Path if isinstance(default, Path) else annotation
             fields[parameter.name] = (annotation, default)
     # Annotations written as text are looked up in the builder's module, and only for options.
     module = getattr(spec.build, "func", spec.build).__module__
@@ -49,6 +51,17 @@ def as_stored(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         with contextlib.suppress(PydanticSerializationError):
             stored[key] = to_jsonable_python(value)
     return stored
+
+
+def map_paths(value: Any, change: Callable[[Path], object]) -> Any:
+    """Apply `change` to each path in an option's value, however deep."""
+    if isinstance(value, Path):
+        return change(value)
+    if isinstance(value, dict | pydantic.BaseModel):
+        return {key: map_paths(inner, change) for key, inner in dict(value).items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=repr)  # Their order differs from one process to the next.
+    return [map_paths(v, change) for v in value] if isinstance(value, list | tuple) else value
 
 
 def explain(error: ErrorDetails, known: Iterable[str]) -> str:

@@ -1,8 +1,8 @@
-"""Digests of the source code that decides a cell's numbers."""
+"""Digests of source code, which comments, docstrings and layout do not change."""
 
 import ast
 import functools
-import sys
+import importlib.util
 import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,37 +10,57 @@ from pathlib import Path
 from vcebench.digests import content_digest, digest
 
 HARNESS = Path(__file__).parents[1]
-# These read finished scores or other tools' masks, so no cell depends on them.
-_AFTER_SCORING = {"statistics.py", "folders.py"}
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
 @functools.cache
-def harness_digest(
-    parts: tuple[str, ...] = ("media", "data", "methods", "training", "scoring"),
-) -> str:
+def harness_digest(parts: tuple[str, ...]) -> str:
+    """For caches that are cheap to rebuild. No training depends on it."""
     files = sorted(file for part in parts for file in (HARNESS / part).glob("*.py"))
-    files.append(HARNESS / "digests.py")  # Every seed comes from it.
-    return digest([content_digest(file) for file in files if file.name not in _AFTER_SCORING])
+    return digest(list(map(content_digest, files)))
 
 
 def plugin_digest(files: Iterable[Path]) -> str:
     """Digest these files and the author's own modules that they import, however indirectly."""
-    seen: set[Path] = set()
+    digests: dict[Path, str] = {}
     waiting = list(files)
     while waiting:
-        if (file := waiting.pop()) not in seen:
-            seen.add(file)
-            waiting.extend(_own_imports(file))
-    return digest(sorted(map(content_digest, seen)))
+        if (file := waiting.pop()) not in digests:
+            try:
+                tree = ast.parse(file.read_bytes())
+            except (SyntaxError, ValueError):  # Compiled, or behind an import that never runs.
+                digests[file] = content_digest(file)
+            else:
+                digests[file] = syntax_digest(tree)
+                waiting.extend(_own_imports(tree, file))
+    return digest(sorted(digests.values()))
 
 
-def _own_imports(file: Path) -> Iterator[Path]:
+def syntax_digest(tree: ast.AST) -> str:
+    return digest(_plain(tree))
+
+
+def _plain(node: object) -> object:
+    """Empty fields are left out, since each Python adds some."""
+    if isinstance(node, list):
+        return [_plain(child) for child in node if not _does_nothing(child)]
+    if isinstance(node, ast.AST):
+        fields = ((name, _plain(value)) for name, value in ast.iter_fields(node))
+        return type(node).__name__, {name: v for name, v in fields if v not in ([], "None")}
+    return repr(node)
+
+
+def _does_nothing(node: object) -> bool:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or isinstance(node, ast.Pass)
+
+
+def _own_imports(tree: ast.AST, file: Path) -> Iterator[Path]:
     """Found on disk, not in `sys.modules`, so an import inside a function counts too."""
     package = file.parent
     while (package.parent / "__init__.py").exists():
         package = package.parent
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    for node in ast.walk(tree):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         names = [alias.name for alias in node.names]
@@ -52,18 +72,26 @@ def _own_imports(file: Path) -> Iterator[Path]:
             elif first == package.name and (package / "__init__.py").exists():
                 yield from _modules_along(package.parent, [first, *rest])
             elif first != "vcebench":
-                for root in _own_roots():
-                    yield from _modules_along(root, [first, *rest])
+                yield from _unless_a_library(first, rest)
 
 
-def _own_roots() -> list[Path]:
-    roots = [Path(entry).resolve() for entry in sys.path]
-    return [
-        root
-        for root in roots
-        if not {"site-packages", "dist-packages"} & set(root.parts)
-        and not any(root.is_relative_to(library) for library in _LIBRARIES)
-    ]
+def _unless_a_library(top: str, rest: list[str]) -> Iterator[Path]:
+    """Through the import system, which alone knows where `pip install -e` left a package."""
+    try:
+        spec = importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return
+    if spec and spec.origin and spec.has_location and _is_own(Path(spec.origin)):
+        yield Path(spec.origin)
+    for folder in map(Path, (spec and spec.submodule_search_locations) or []):
+        if _is_own(folder):
+            yield from _modules_along(folder, rest)
+
+
+def _is_own(path: Path) -> bool:
+    path = path.resolve()
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return path.exists() and not installed and not path.is_relative_to(_STANDARD_LIBRARY)
 
 
 def _modules_along(folder: Path, parts: list[str]) -> Iterator[Path]:

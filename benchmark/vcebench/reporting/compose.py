@@ -1,6 +1,5 @@
 """Putting boards, tables and figures together as one document."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -15,7 +14,8 @@ from vcebench.reporting.plots import curve_pictures, score_picture
 from vcebench.reporting.summaries import cost_table, efficiency_table
 from vcebench.reporting.tables import scores_table
 from vcebench.reporting.uncertainty import differences_table
-from vcebench.store.runs import Run
+from vcebench.store.leaderboards import Run
+from vcebench.store.results import Result, read_results
 
 _BASELINE_AXES = ("model", "strategy", "budget")
 
@@ -29,29 +29,54 @@ class Contents:
     ids: bool = False
 
 
-def judged_boards(runs: Sequence[Run], baseline: Mapping[str, str]) -> list[tuple[Board, Verdicts]]:
+@dataclass(frozen=True)
+class Source:
+    """Runs whose rows may be ranked together."""
+
+    runs: Sequence[Run]
+    results: list[list[Result]]
+    title: str = ""
+    """Given if the report holds other sources too."""
+
+    @classmethod
+    def read(cls, runs: Sequence[Run], title: str = "") -> "Source":
+        return cls(runs, list(map(read_results, runs)), title)
+
+
+def check_baseline(sources: Sequence[Source], baseline: Mapping[str, str]) -> None:
+    entries = [entry for source in sources for run in source.runs for entry in run.entries]
     for axis, name in baseline.items():
         if axis not in _BASELINE_AXES:
             raise InputError(f"--baseline: unknown key '{axis}'. {suggest(axis, _BASELINE_AXES)}")
-        known = {getattr(entry, axis) for run in runs for entry in run.entries}
-        if name not in known:
+        if name not in (known := {getattr(entry, axis) for entry in entries}):
             raise InputError(f"--baseline: no {axis} is called '{name}'. {suggest(name, known)}")
-    return [(board, judge(board, baseline)) for board in gather_boards(runs)]
 
 
-def compose(runs: Sequence[Run], contents: Contents) -> Document:
-    judged = judged_boards(runs, contents.baseline)
-    boards = [board for board, _ in judged]
-    overridden = all(re.search(r"--set '?train\.(steps|size)=", run.command) for run in runs)
-    leads = [lead(board, overridden) + _why_apart(board, boards) for board in boards]
+def judged_boards(source: Source, baseline: Mapping[str, str]) -> list[tuple[Board, Verdicts]]:
+    return [(board, judge(board, baseline)) for board in gather_boards(source.results)]
+
+
+def compose(sources: Sequence[Source], contents: Contents) -> Document:
+    sections, every_board = [], []
+    for source in sources:
+        judged = judged_boards(source, contents.baseline)
+        every_board += (boards := [board for board, _ in judged])
+        resized = all(run.leaderboard.resized for run in source.runs)
+        sections += [
+            Section(
+                ": ".join(filter(None, (source.title, board.title))),
+                lead(board, resized) + _why_apart(board, boards),
+                _blocks(board, verdicts, contents),
+                notes(board),
+            )
+            for board, verdicts in judged
+        ]
+    leaderboards = [run.leaderboard for source in sources for run in source.runs]
     return Document(
-        title=" + ".join(dict.fromkeys(run.name for run in runs)),
-        commands=list(dict.fromkeys(run.command for run in runs)),
-        sections=[
-            Section(board.title, text, _blocks(board, verdicts, contents), notes(board))
-            for (board, verdicts), text in zip(judged, leads, strict=True)
-        ],
-        methods=methods_paragraph(boards),
+        title=" + ".join(dict.fromkeys(one.name for one in leaderboards)),
+        commands=list(dict.fromkeys(one.command for one in leaderboards)),
+        sections=sections,
+        methods=methods_paragraph(every_board),
     )
 
 

@@ -5,16 +5,19 @@ import functools
 import numpy as np
 
 from vcebench.analysis.boards import Board
+from vcebench.errors import InputError
 from vcebench.media.masks import read_indices
 from vcebench.media.overlays import SKY, YELLOW, draw_sheet, outlined
 from vcebench.reporting.document import Picture
 from vcebench.reporting.plots import render
+from vcebench.store.leaderboards import cached_frames_of
+from vcebench.store.reading import Damaged
 
 _MOST_METHODS = 5
 
 
 def example_picture(board: Board, show_ids: bool) -> Picture:
-    frames = board.facts.open_frames()
+    frames = cached_frames_of(board.facts)
     rows = board.ranked_by_budget()[0][:_MOST_METHODS]
     seeds = [min(row.by_seed) for row in rows]
     scores = [row.by_seed[seed] for row, seed in zip(rows, seeds, strict=True)]
@@ -32,8 +35,12 @@ def example_picture(board: Board, show_ids: bool) -> Picture:
         picture = outlined(frames.images(np.array([frame_row]))[0], truth, YELLOW)
         tiles.append((picture, f"{rank} frame\n{name if show_ids else 'true mask'}"))
         for row, seed, own in zip(rows, seeds, dice[:, place], strict=True):
-            files = (cell.folder.mask(name) for cell in row.cells if cell.entry.seed == seed)
-            mask = read_indices(next(file for file in files if file.exists())) == kind
+            cells = (c for c in row.cells if c.entry.seed == seed and name in c.frame_scores["id"])
+            file = next(cells).folder.mask(name)
+            try:
+                mask = read_indices(file) == kind
+            except InputError as error:
+                raise Damaged(file, "Delete it, and run the suite again.") from error
             caption = f"{row.entry.model}\n{row.entry.strategy} {row.variant}\nDice {own:.2f}"
             tiles.append((outlined(picture, mask.astype(np.uint8), SKY), caption))
     caption = (

@@ -6,6 +6,7 @@ from typing import Any
 
 from vcebench.analysis.boards import Board
 from vcebench.messages import counted
+from vcebench.store.records import Cost, Environment, Evaluation
 
 
 def lead(board: Board, overridden: bool) -> str:
@@ -16,7 +17,7 @@ def lead(board: Board, overridden: bool) -> str:
     training = _either(fold["train"]["frames"] for fold in folds)
     scored = f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
     text = f"Scored on {scored}; {training} training frames."
-    if trains := [record["settings"]["train"] for record in _records([board])]:
+    if trains := [row.train for row in board.rows if row.record.environment]:
         steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
         text += f" Trained for {steps} steps at {size} px"
         text += ", in place of the suite's own settings." if overridden else "."
@@ -39,8 +40,8 @@ def notes(board: Board) -> list[str]:
 def _settings(board: Board) -> list[str]:
     models = defaultdict(set)
     for row in board.rows:
-        if "environment" in row.record:
-            models[_recipe(row.record)].add(row.entry.model)
+        if row.record.training:
+            models[_recipe(row.train, row.record.training)].add(row.entry.model)
     if len(models) > 6:
         return ["Settings vary by row. Each cell's are in its cell.json."]
     if len(models) == 1:
@@ -54,14 +55,14 @@ def methods_paragraph(boards: list[Board]) -> str:
     records = _records(boards)
     if not records:
         return ""
-    how = [record["environment"] for record in records]
+    how = [record.environment for record in records if record.environment]
     versions = ", ".join(
-        f"{package} {_either(found['versions'][package] for found in how)}"
+        f"{package} {_either(found.versions[package] for found in how)}"
         for package in ("vcebench", "torch", "medpy", "python")
     )
     hardware = _either(map(_hardware, how))
     cited = [board.facts.citation for board in boards]
-    cited += [citation for record in records for citation in record["citations"]]
+    cited += [citation for record in records for citation in record.citations]
     sources = "; ".join(dict.fromkeys(filter(None, cited)))
     sentences = [
         "Within a dataset, fold and seed, every method had the same split and the same labelled "
@@ -81,16 +82,15 @@ def methods_paragraph(boards: list[Board]) -> str:
     return " ".join(sentences)
 
 
-def _hardware(how: dict[str, Any]) -> str:
-    text = f"{how['device']} in {how['precision']}"
-    return f"{text} with {counted(how['threads'], 'thread')}" if text.startswith("CPU") else text
+def _hardware(how: Environment) -> str:
+    text = f"{how.device} in {how.precision}"
+    return f"{text} with {counted(how.threads, 'thread')}" if text.startswith("CPU") else text
 
 
-def _recipe(record: dict[str, Any]) -> str:
-    train, optimiser = record["settings"]["train"], record["training"]["optimiser"]
+def _recipe(train: dict[str, Any], cost: Cost) -> str:
     rates = {"SGD": f" at {train['lr']:g}", "AdamW": f" at {train['adamw_lr']:g}"}
-    rate = "" if record["training"].get("own_optimiser") else rates.get(optimiser, "")
-    if rate and optimiser == "AdamW" and record["training"]["pretrained"]:
+    rate = "" if cost.own_optimiser else rates.get(cost.optimiser, "")
+    if rate and cost.optimiser == "AdamW" and cost.pretrained:
         rate += f" ({train['pretrained_lr']:g} for pretrained weights)"
     used = {
         "flips and quarter turns": train["flips"],
@@ -102,12 +102,14 @@ def _recipe(record: dict[str, Any]) -> str:
     batch = (
         f"{train['labelled_batch']} labelled and, if used, {train['unlabelled_batch']} unlabelled"
     )
-    return f"{batch} frames a step; {optimiser}{rate}; {', '.join(changes) or 'no augmentation'}"
+    return (
+        f"{batch} frames a step; {cost.optimiser}{rate}; {', '.join(changes) or 'no augmentation'}"
+    )
 
 
-def _records(boards: list[Board]) -> list[dict[str, Any]]:
+def _records(boards: list[Board]) -> list[Evaluation]:
     cells = (cell for board in boards for row in board.rows for cell in row.cells)
-    return [cell.record for cell in cells if "environment" in cell.record]
+    return [cell.record for cell in cells if cell.record.environment]
 
 
 def _either(values: Iterable[Any]) -> str:

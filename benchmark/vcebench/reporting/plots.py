@@ -80,7 +80,7 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
 
 def curve_pictures(board: Board) -> Iterator[Picture]:
     fewest_labels = board.ranked_by_budget()[0]
-    rows = [row for row in fewest_labels if row.cells[0].folder.curve.exists()][: len(COLOURS)]
+    rows = [row for row in fewest_labels if row.record.training][: len(COLOURS)]
     if rows:
         caption = (
             f"Means over seeds, with {rows[0].entry.budget} labels. Losses differ by strategy, "
@@ -134,7 +134,7 @@ def _draw_dots(
 
 
 def _draw_curves(rows: list[Row], figure: "Figure") -> None:
-    curves = [[cell.folder.curve_values() for cell in row.cells] for row in rows]
+    curves = [[cell.folder.curve(cell.record) for cell in row.cells] for row in rows]
     titles = {"loss": "Loss", "pseudo_foreground": "Foreground share of pseudo-labels"}
     logged = [name for name in titles if any(name in cells[0] for cells in curves)]
     legend = {}

@@ -1,7 +1,6 @@
 """Letting another tool train on the same frames, and enter the same leaderboard."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,21 +13,26 @@ from vcebench.reporting.report import write_summaries
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.scoring.folders import predictions_for, read_prediction
 from vcebench.scoring.held_out import score_masks
-from vcebench.store.runs import Entry, Run
+from vcebench.store.leaderboards import Run, RunFolder, cached_frames_of
+from vcebench.store.records import Evaluation
+from vcebench.store.results import Result, read_results
 from vcebench.suite.load import load_suite
 
 
 def split_ids(suite: PathLike, *, overrides: Mapping[str, object] | None = None) -> pd.DataFrame:
     """A row per dataset, budget, fold, seed and frame, with its role in that cell."""
     cells = plan_cells(load_suite(suite, overrides or {}))
-    distinct = {(c.dataset.label, str(c.budget), c.fold, c.seed): c for c in cells}
+    distinct = {
+        (c.dataset.label, str(c.selection.budget), c.selection.fold, c.selection.seed): c.selection
+        for c in cells
+    }
     lines = []
-    for key, cell in distinct.items():
-        split, labelled = cell.data.folds[cell.fold], cell.labelled
-        hidden = cell.unlabelled[~pd.Index(cell.unlabelled).isin(labelled)]
+    for key, chosen in distinct.items():
+        split, labelled = chosen.data.folds[chosen.fold], chosen.labelled
+        hidden = chosen.unlabelled[~pd.Index(chosen.unlabelled).isin(labelled)]
         roles = {"labelled": labelled, "unlabelled": hidden, "val": split.val, "test": split.test}
         for role, rows in roles.items():
-            frames = zip(cell.data.frames.ids(rows), cell.data.groups[rows], strict=True)
+            frames = zip(chosen.data.frames.ids(rows), chosen.data.groups[rows], strict=True)
             lines += [(*key, role, name, group) for name, group in frames]
     return pd.DataFrame(lines, columns=["dataset", "budget", "fold", "seed", "role", "id", "group"])
 
@@ -48,35 +52,35 @@ def add_predictions(
     With several classes, the masks must hold class indices.
     """
     run = Run.open(folder)
-    like = _matching_entry(run, {"dataset": dataset, "budget": budget, "seed": seed, "fold": fold})
-    facts, theirs = run.datasets[like.data], run.cell(like).frame_scores()
-    frames, groups = facts.open_frames(), dict(zip(theirs["id"], theirs["group"], strict=True))
+    like = _matching(run, {"dataset": dataset, "budget": budget, "seed": seed, "fold": fold})
+    facts, theirs = like.facts, like.frame_scores
+    frames, groups = cached_frames_of(facts), dict(zip(theirs["id"], theirs["group"], strict=True))
     files = predictions_for(groups, Path(masks))
-    recipe = digest("outside", label, facts.fingerprint, facts.split_fingerprint, like.budget)
-    place = f"outside/{digest(recipe, like.split, like.fold, like.seed)}"
-    entry = replace(like, model=label, strategy="", variant="", baseline=False)
-    entry = replace(entry, cell=place, recipe=recipe, outside=True)
+    row = digest("outside", label, facts.fingerprint, facts.split_fingerprint, like.entry.budget)
+    place = f"outside/{digest(row, like.entry.split, like.entry.fold, like.entry.seed)}"
+    names = {"model": label, "strategy": "", "variant": "", "baseline": False, "outside": True}
+    entry = like.entry.model_copy(update=names | {"cell": place, "training": "", "row": row})
     indices = (
         {str(i): [i] for i in range(1, len(facts.classes))} if len(facts.classes) > 2 else None
     )
     rows = frames.rows(list(groups))
-    # All are read first, so that a bad file leaves an earlier entry as it was.
-    predicted = [
+    predicted = (
         read_prediction(files[name], frames.truth(row), indices)
         for name, row in zip(groups, rows, strict=True)
-    ]
-    cell = run.cell(entry)
-    cell.reset(keep_checkpoint=False)
-    lines = score_masks(frames, rows, groups.values(), predicted, cell.write_mask)
-    cell.finish({"scoring_rules": SCORING_RULES}, {"test": list(groups)}, lines)
-    run = replace(run, entries=[*(e for e in run.entries if e.cell != place), entry])
-    run.save()
-    write_summaries(run)
+    )
+    store = RunFolder(run.folder)
+    with store.lock(Path(place).name), run.evaluation(entry).drafting() as draft:
+        lines = score_masks(frames, rows, groups.values(), predicted, draft.write_mask)
+        with store.lock():
+            store.save()
+        draft.finish(Evaluation(scoring_rules=SCORING_RULES), {"test": list(groups)}, lines)
+        store.add_outside_row(entry)
+    write_summaries(store)
 
 
-def _matching_entry(run: Run, wanted: Mapping[str, object]) -> Entry:
-    entries = [e for e in run.entries if not e.outside and run.cell(e).is_done()]
-    entries = [entry for entry in entries if entry.split == "test"] or entries
+def _matching(run: Run, wanted: Mapping[str, object]) -> Result:
+    results = {r.entry: r for r in read_results(run) if r.is_ok and not r.entry.outside}
+    entries = [entry for entry in results if entry.split == "test"] or list(results)
     if not entries:
         raise InputError(f"{run.folder}: no cell has finished. Run the suite first.")
     for axis, value in wanted.items():
@@ -86,4 +90,4 @@ def _matching_entry(run: Run, wanted: Mapping[str, object]) -> Entry:
         if value is not None and str(value) not in known:
             raise InputError(f"--{axis} {value}: the run has no such cell. {suggest(value, known)}")
         entries = [e for e in entries if value is None or str(getattr(e, axis)) == str(value)]
-    return entries[0]
+    return results[entries[0]]

@@ -1,24 +1,62 @@
 """Trying a cell's model and strategy together, before anything trains."""
 
+import time
+from dataclasses import replace
+
+from vcebench.checking.logits import require_logits
 from vcebench.errors import InputError
+from vcebench.methods.strategy import Strategy
 from vcebench.planning.cells import Cell
-from vcebench.running.runner import CellRunner
+from vcebench.running.training import CellTrainer
+from vcebench.scoring.held_out import TimedMasks, score_masks
+from vcebench.scoring.segment import Segmenter
+from vcebench.training.modes import Mode
 from vcebench.training.optimisers import unread_settings
-from vcebench.workers.messages import Outcome
+from vcebench.training.timing import seconds_per_step
+from vcebench.training.trainer import Trainer
+from vcebench.workers.messages import Outcome, Pace
+
+_TIMED_FRAMES = 8
 
 
-def vet(cell: Cell, runner: CellRunner) -> Outcome:
+def vet(cell: Cell, trainer: CellTrainer) -> Outcome:
     """Building the networks also fetches any pretrained weights."""
     try:
-        unread, reason = unread_settings(runner.job(cell).new_strategy(), cell.train)
+        strategy = trainer.job(cell).new_strategy()
+        _try_a_forward_pass(strategy, cell.train.size, trainer.device)
     except InputError as error:
         return Outcome("refused", str(error))
-    except (Exception, SystemExit):
-        return Outcome("ok")  # A fault, not a refusal: the cell will fail, and keep the traceback.
-    if not unread:
-        return Outcome("ok")
-    swept = {part.partition("=")[0] for part in cell.variant.split(", ")}
+    unread, reason = unread_settings(strategy, cell.train)
     # Such a sweep would train one recipe several times, and name a winner.
-    pointless = swept & set(unread) and "optimiser" not in swept
-    message = f"train.{' and train.'.join(unread)} would have no effect: {reason}"
-    return Outcome("refused" if pointless else "ok", message)
+    pointless = cell.swept & set(unread) and "optimiser" not in cell.swept
+    message = f"train.{' and train.'.join(unread)} would have no effect: {reason}" if unread else ""
+    return Outcome("refused" if pointless else "ok", message, strategy.unlabelled_batches > 0)
+
+
+def _try_a_forward_pass(strategy: Strategy, size: int, device: str) -> None:
+    try:
+        network = Mode(device, channels_last=False).place(strategy.scored_network())
+        require_logits(network, size, device)
+    except InputError:
+        raise
+    except Exception:
+        pass  # A fault, not a refusal. Its cells will fail, and keep the traceback.
+
+
+def pace_of(cell: Cell, cells: CellTrainer) -> Outcome:
+    """From a few steps that are thrown away, and a few frames."""
+    job, (mode, _) = cells.job(cell), cells.first_mode(cell, 0)
+    trainer = Trainer(job, replace(mode, compiled=False))
+    step_seconds = seconds_per_step(trainer)
+    started = time.perf_counter()
+    Trainer(job, trainer.mode)
+    building = time.perf_counter() - started
+    frames, rows = cell.data.frames, cell.scored[:_TIMED_FRAMES]
+    segmenter = Segmenter(trainer.strategy.scored_network().eval(), trainer.mode)
+    list(TimedMasks(segmenter, frames, rows[:1]))
+    started = time.perf_counter()
+    score_masks(
+        frames, rows, cell.data.groups[rows], TimedMasks(segmenter, frames, rows), lambda *_: None
+    )
+    frame_seconds = (time.perf_counter() - started) / len(rows)
+    return Outcome("ok", pace=Pace(step_seconds, frame_seconds, 2 * building))

@@ -1,5 +1,6 @@
 """A worker process: takes tasks on stdin, and answers on stdout."""
 
+import functools
 import gc
 import os
 import pickle
@@ -7,9 +8,9 @@ import queue
 import signal
 import sys
 import threading
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-STOP = "stop"
+from vcebench.workers.messages import STOP
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
     gc.disable()  # These imports make many lasting objects, not worth searching for cycles.
     import torch._dynamo  # noqa: F401  (Every optimiser imports it.)
 
-    from vcebench.running.tasks import TaskHandler
+    from vcebench.running.cell import CellRunner
 
     gc.freeze()
     gc.enable()
@@ -36,13 +37,10 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    def receive() -> Any:
-        return pickle.loads(tasks.get())
-
-    workplace, slot = receive()
-    handler = TaskHandler(workplace, slot, stopping.is_set, reply)
+    runner_for = functools.cache(CellRunner)
     while True:
-        outcome = handler.handle(receive())
+        task, workplace, slot = pickle.loads(tasks.get())
+        outcome = runner_for(workplace, slot, stopping.is_set, reply).handle(task)
         sys.stdout.flush()
         reply(outcome)
 

@@ -1,1 +1,1 @@
-"""The files that a run leaves, and reading them back."""
+"""Trainings, evaluations and leaderboards on disk."""

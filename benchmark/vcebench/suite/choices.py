@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel
 
 from vcebench.digests import content_digest, digest
 from vcebench.errors import InputError, refuse
-from vcebench.plugin.options import Keys, as_stored, option_problems
+from vcebench.plugin.options import Keys, as_stored, map_paths, option_problems
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec
 from vcebench.suite.schema import SplitSettings
 from vcebench.suite.settings import Recipe
-from vcebench.suite.sweeps import describe, variants
+from vcebench.suite.sweeps import Variant, describe, variants
 from vcebench.suite.yaml_file import YamlFile
 
 M = TypeVar("M", bound=BaseModel)
@@ -29,6 +30,8 @@ class Choice:
     label: str
     variant: str
     options: dict[str, Any]
+    files: dict[str, str]
+    """For each path among a model's or strategy's options, a digest of what it holds."""
     harness_options: dict[str, Any]
     """A dataset's split settings, or a model's own recipe."""
     identity: str
@@ -36,6 +39,7 @@ class Choice:
     source: str
     origin: str
     place: str
+    swept: tuple[tuple[str, ...], ...] = ()
 
 
 def checked(model: type[M], given: dict[Any, Any], document: YamlFile, keys: Keys) -> M:
@@ -44,9 +48,7 @@ def checked(model: type[M], given: dict[Any, Any], document: YamlFile, keys: Key
     return model.model_validate(given)
 
 
-def expanded(
-    given: dict[Any, Any], place: str, private: bool = False
-) -> list[tuple[dict[Any, Any], str]]:
+def expanded(given: dict[Any, Any], place: str, private: bool = False) -> list[Variant]:
     try:
         return variants(given, private)
     except ValueError as error:
@@ -70,10 +72,11 @@ def read_choices(
             continue
         written = {k: value for k, value in entry.items() if k not in ("name", "label")}
         try:
-            choices += [
-                replace(_choice(plugin, options, doc, (key, index)), label=label, variant=variant)
-                for options, variant in expanded(written, place, private=kind is DatasetSpec)
-            ]
+            for variant in expanded(written, place, private=kind is DatasetSpec):
+                choice = _choice(plugin, variant.options, doc, (key, index))
+                choices.append(
+                    replace(choice, label=label, variant=variant.name, swept=variant.swept)
+                )
         except InputError as error:
             problems.append(str(error))
     refuse(problems)
@@ -119,23 +122,39 @@ def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: Ke
         recipe = checked(Recipe, given.pop("train") or {}, doc, (*keys, "train"))
         own = recipe.model_dump(exclude_unset=True)
     options = checked(plugin.options, given, doc, keys)
-    paths = {k: doc.resolve(v, *keys, k) for k, v in options if isinstance(v, Path) and k in given}
-    refuse(
-        [f"{doc.place(*keys, k)}: {p} does not exist." for k, p in paths.items() if not p.exists()]
-    )
-    values = as_stored((dict(options) | paths).items())
     # A dataset is known by its decoded frames, so its folders are not read here.
     is_data = isinstance(plugin.spec, DatasetSpec)
-    contents = {} if is_data else {key: content_digest(path) for key, path in paths.items()}
+    files: dict[str, str] = {}
+
+    def resolved(key: str, path: Path) -> Path:
+        if key in given:
+            path = doc.resolve(path, *keys, key, private=is_data)
+            if not path.exists():
+                raise InputError(f"{doc.place(*keys, key)}: {path} does not exist.")
+        if path.exists() and not is_data:
+            files[str(path)] = content_digest(path)
+        return path
+
+    typed = {k: Path(v) if _is_a_path_as_text(plugin, k, v) else v for k, v in options}
+    paths = {key: map_paths(value, partial(resolved, key)) for key, value in typed.items()}
+    values = as_stored(paths.items())
+    by_content = ((k, map_paths(v, lambda p: files.get(str(p), p))) for k, v in paths.items())
     name = plugin.spec.name
     return Choice(
         name=name,
         label=name,
         variant="",
         options=values,
+        files=files,
         harness_options=own,
-        identity=digest(name, values | contents),
+        identity=digest(name, as_stored(by_content)),
         source=plugin.source,
         origin=Path(plugin.origin).name,
         place=doc.place(*keys),
     )
+
+
+def _is_a_path_as_text(plugin: Plugin[Spec], key: str, value: object) -> bool:
+    """As in `weights: Path = "best.pt"`, since a default is not validated."""
+    annotation = plugin.options.model_fields[key].annotation
+    return isinstance(value, str) and bool(value) and Path in (annotation, *get_args(annotation))

@@ -1,28 +1,36 @@
 """The command that runs a suite, as reports show it."""
 
-import os
+import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from vcebench.files import PathLike
-from vcebench.suite.sweeps import shown
+_KEYWORDS = ("true", "false", "null")
 
 
-def command_line(suite: PathLike, overrides: Mapping[str, object]) -> str:
-    sets = [
-        word
-        for key, value in overrides.items()
-        for word in ("--set", f"{key}={shown(_without_paths(value))}")
-    ]
-    return shlex.join(["vcebench", "run", Path(suite).name, *sets])
+def command_line(suite: str, overrides: Mapping[str, object], private: Collection[Path]) -> str:
+    """It runs as it stands, but for each `private` path, which becomes PATH."""
+    words = ["vcebench", "run", suite]
+    for key, value in overrides.items():
+        words += ["--set", f"{key}={_as_yaml(value, private)}"]
+    return shlex.join(words)
 
 
-def _without_paths(value: object) -> object:
+def is_within_the_working_folder(path: Path) -> bool:
+    """Any other path would tell a reader how the author's disks are laid out."""
+    return not path.is_absolute() and not {"..", "~"} & set(path.parts)
+
+
+def _as_yaml(value: object, private: Collection[Path]) -> str:
     if isinstance(value, dict):
-        return {key: _without_paths(inner) for key, inner in value.items()}
+        pairs = (f"{_as_yaml(key, ())}: {_as_yaml(v, private)}" for key, v in value.items())
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
-        return list(map(_without_paths, value))
-    is_path = isinstance(value, str) and (re.search(r"[/\\]", value) or os.path.lexists(value))
-    return "PATH" if is_path or isinstance(value, Path) else value
+        return f"[{', '.join(_as_yaml(item, private) for item in value)}]"
+    if isinstance(value, int | float | None):
+        return json.dumps(value)
+    if Path(text := str(value)) in private or Path(text).is_absolute():
+        return "PATH"
+    is_plain = re.fullmatch(r"[A-Za-z][\w./-]*", text) and text.lower() not in _KEYWORDS
+    return text if is_plain else json.dumps(text, ensure_ascii=False)

@@ -14,9 +14,10 @@ from vcebench.plugin.sources import HARNESS
 from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice, checked, expanded, read_choices
-from vcebench.suite.command import command_line
+from vcebench.suite.command import command_line, is_within_the_working_folder
 from vcebench.suite.schema import Exclusion, SuiteFile
 from vcebench.suite.settings import TrainSettings
+from vcebench.suite.sweeps import Variant
 from vcebench.suite.yaml_file import YamlFile, read_yaml_file
 
 T = TypeVar("T")
@@ -36,15 +37,15 @@ class Suite:
     datasets: list[Choice]
     models: list[Choice]
     strategies: list[Choice]
-    trains: list[tuple[TrainSettings, str]]
-    """One per variant of the `train:` section, with the variant's name."""
+    trains: list[tuple[TrainSettings, Variant]]
+    """One per variant of the `train:` section, with that variant."""
     budgets: list[Budget]
     seeds: list[int]
     exclusions: list[Exclusion]
     split: Literal["test", "val"]
     document: YamlFile
     command: str
-    """The command that runs this suite, with no path in it."""
+    """The command that runs this suite, with no private path in it."""
 
     def excludes(self, **cell: str | Budget) -> bool:
         return any(
@@ -56,14 +57,28 @@ class Suite:
 def find_suite(suite: PathLike) -> Path:
     if (path := Path(suite).expanduser()).is_file():
         return path
-    # An editable install has no copy of the suites, and reads the checkout's.
-    folder = HARNESS / "suites" if (HARNESS / "suites").is_dir() else HARNESS.parents[1] / "suites"
-    shipped = {file.stem: file for file in folder.glob("*.yaml")}
+    shipped = _shipped()
     if str(suite) not in shipped:
         raise InputError(
             f"'{suite}' is neither a file nor a shipped suite. {suggest(path.stem, shipped)}"
         )
     return shipped[str(suite)]
+
+
+def _shipped() -> dict[str, Path]:
+    # An editable install has no copy of the suites, and reads the checkout's.
+    folder = HARNESS / "suites" if (HARNESS / "suites").is_dir() else HARNESS.parents[1] / "suites"
+    return {file.stem: file for file in folder.glob("*.yaml")}
+
+
+def _as_typed(suite: PathLike) -> str:
+    path = Path(suite)
+    if path.is_absolute() and path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    if is_within_the_working_folder(path):
+        return path.as_posix()
+    twin = _shipped().get(path.stem)
+    return path.stem if twin and twin.read_bytes() == find_suite(suite).read_bytes() else path.name
 
 
 def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
@@ -90,6 +105,15 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
     )
     trains = gather(_trains, written, document)
     refuse(problems)
+    refuse(
+        [
+            f"{model.place}: '{model.label}' sets train.{keys[0]} itself, so the sweep of it at "
+            f"{document.place('train', keys[0])} would not reach this model. Remove one of them."
+            for model in models
+            for keys in trains[0][1].swept
+            if keys[0] in model.harness_options
+        ]
+    )
     axes: tuple[Sized, ...] = (datasets, models, strategies, trains, written.budgets, written.seeds)
     folds = max(dataset.harness_options["folds"] or 1 for dataset in datasets)
     if math.prod(map(len, axes)) * folds > MAX_CELLS:
@@ -109,7 +133,7 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
         exclusions=_exclusions(written, document, known),
         split=written.split,
         document=document,
-        command=command_line(suite, overrides),
+        command=command_line(_as_typed(suite), overrides, document.private),
     )
 
 
@@ -130,10 +154,10 @@ def _top_level(document: YamlFile) -> tuple[SuiteFile, list[str]]:
     ), problems
 
 
-def _trains(written: SuiteFile, document: YamlFile) -> list[tuple[TrainSettings, str]]:
+def _trains(written: SuiteFile, document: YamlFile) -> list[tuple[TrainSettings, Variant]]:
     return [
-        (checked(TrainSettings, options, document, ("train",)), variant)
-        for options, variant in expanded(written.train or {}, document.place("train"))
+        (checked(TrainSettings, variant.options, document, ("train",)), variant)
+        for variant in expanded(written.train or {}, document.place("train"))
     ]
 
 

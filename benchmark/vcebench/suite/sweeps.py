@@ -2,33 +2,57 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
 MAX_VARIANTS = 1000
 
 
-def variants(options: dict[Any, Any], private: bool) -> list[tuple[dict[Any, Any], str]]:
-    """Each combination of the swept values, with a name for it such as `width=32`.
+@dataclass(frozen=True)
+class Variant:
+    options: dict[Any, Any]
+    name: str
+    """Such as `width=32`. Empty if nothing is swept."""
+    swept: tuple[tuple[str, ...], ...]
+    """The keys that lead to each swept option."""
+
+
+def variants(options: dict[Any, Any], private: bool) -> list[Variant]:
+    """Each combination of the swept values.
 
     `private` text may name a patient, so it goes by its place in the sweep: `unlabelled=#2`.
     """
     sweeps = dict(_sweeps(options, ()))
     if math.prod(map(len, sweeps.values())) > MAX_VARIANTS:
         raise ValueError(f"this sweep has over {MAX_VARIANTS:,} variants. Sweep fewer values.")
-
-    def named(keys: tuple[str, ...], value: object) -> object:
-        hidden = private and not isinstance(value, int | float | None)
-        return f"#{sweeps[keys].index(value) + 1}" if hidden else value
-
-    chosen = (dict(zip(sweeps, row, strict=True)) for row in itertools.product(*sweeps.values()))
+    uses = Counter(keys[-1] for keys in sweeps)
+    axes = [
+        [
+            (f"{keys[-1] if uses[keys[-1]] == 1 else '.'.join(keys)}={name}", value)
+            for name, value in zip(_names(values, private), values, strict=True)
+        ]
+        for keys, values in sweeps.items()
+    ]
     return [
-        (
-            _filled(options, (), values),
-            describe({keys[-1]: named(keys, v) for keys, v in values.items()}),
+        Variant(
+            _filled(options, (), dict(zip(sweeps, (value for _, value in row), strict=True))),
+            ", ".join(name for name, _ in row),
+            tuple(sweeps),
         )
-        for values in chosen
+        for row in itertools.product(*axes)
+    ]
+
+
+def _names(values: list[Any], private: bool) -> list[str]:
+    """Values that read the same, such as r1/best.pt and r2/best.pt, are numbered."""
+    texts = ["" if private and not isinstance(v, int | float | None) else shown(v) for v in values]
+    uses = Counter(texts)
+    return [
+        text if text and uses[text] == 1 else f"{text} #{place}".lstrip()
+        for place, text in enumerate(texts, 1)
     ]
 
 
@@ -53,8 +77,8 @@ def _sweeps(options: dict[Any, Any], keys: tuple[str, ...]) -> Iterator[tuple[An
             values = value["sweep"]
             if len(value) > 1 or not isinstance(values, list) or not values:
                 raise ValueError(f"write the sweep of '{key}' as {{sweep: [a, b]}}.")
-            if len(set(map(shown, values))) < len(values):
-                raise ValueError(f"two values in the sweep of '{key}' read the same. Remove one.")
+            if len(set(map(repr, values))) < len(values):
+                raise ValueError(f"two values in the sweep of '{key}' are the same. Remove one.")
             yield (*keys, key), values
         elif isinstance(value, dict):
             yield from _sweeps(value, (*keys, key))

@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from vcebench.errors import InputError
 from vcebench.plugin.options import Keys
+from vcebench.suite.command import is_within_the_working_folder
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
@@ -23,6 +24,8 @@ class YamlFile:
     data: dict[str, Any]
     lines: dict[Keys, int]
     overridden: set[Keys] = field(default_factory=set)
+    private: set[Path] = field(default_factory=set)
+    """The paths, as they were written, that a report must not show."""
 
     def place(self, *keys: str | int) -> str:
         """Where the user wrote this value, or the nearest thing that holds it."""
@@ -32,8 +35,10 @@ class YamlFile:
             keys = keys[:-1]
         return f"{self.path}:{self.lines.get(keys, 1)}" if self.lines else str(self.path)
 
-    def resolve(self, path: Path, *keys: str | int) -> Path:
+    def resolve(self, path: Path, *keys: str | int, private: bool = False) -> Path:
         """Paths in the file are relative to it; those in an override, to the working folder."""
+        if private or not is_within_the_working_folder(path):
+            self.private.add(path)
         base = Path.cwd() if self._override_of(keys) else self.path.parent
         return (base / path.expanduser()).resolve()
 

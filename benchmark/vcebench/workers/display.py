@@ -1,43 +1,52 @@
 """One live display for all workers; plain lines when stderr is not a terminal."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
 from rich import progress
 from rich.table import Column
 
-from vcebench.messages import console, printable, say
+from vcebench.messages import console, duration, printable, say
 from vcebench.planning.cells import Cell
-from vcebench.workers.messages import Progress
+from vcebench.workers.messages import Pace, Progress, Work
 
 _SECONDS_BETWEEN_LINES = 30
+_UNTIMED = Pace(1e-3, 1e-3, 1e-3)
 
 
 class Display:
-    def __init__(self, cells: list[Cell], out: Path) -> None:
-        self._out, self._cells, self._finished = out, len(cells), 0
+    """Its lines and columns are fixed, so that nothing jumps as cells come and go."""
+
+    def __init__(
+        self, work: list[Work], out: Path, paces: Mapping[str, Pace], workers: int
+    ) -> None:
+        self._out, self._cells, self._finished = out, sum(len(one.cells) for one in work), 0
         self._notes: set[str] = set()
+        self._expected = {
+            _name(one): one.seconds(paces.get(one.cells[0].compilation, _UNTIMED)) for one in work
+        }
+        self._total, self._workers = sum(self._expected.values()), min(workers, len(work))
+        self._shares: dict[str, float] = {}
+        self._done, self._is_timed, self._started = 0.0, bool(paces), time.monotonic()
         self._bars = progress.Progress(
             progress.TextColumn(
-                "{task.description}", markup=False, table_column=Column(ratio=5, no_wrap=True)
+                "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)
             ),
             progress.BarColumn(None, table_column=Column(ratio=1)),
-            progress.TextColumn("{task.fields[status]}"),
-            progress.TimeRemainingColumn(),
+            progress.TextColumn(
+                "{task.fields[status]}", table_column=Column(width=26, no_wrap=True)
+            ),
             console=console,
             disable=not console.is_terminal,
             transient=True,
             expand=True,
             refresh_per_second=2,
-            speed_estimate_period=3600,
         )
-        steps = sum(cell.train.steps for cell in cells)
-        self._suite = self._bars.add_task("Suite", total=steps, status=f"0/{len(cells)} cells")
-        self._steps_shown: dict[str, int] = {}
+        self._suite = self._bars.add_task("Suite", total=self._total, status="")
+        self._lines = [self._bars.add_task("", total=1, status="") for _ in range(workers)]
 
     def __enter__(self) -> Self:
         self._bars.start()
@@ -48,49 +57,58 @@ class Display:
             self._bars.stop()
 
     @contextmanager
-    def running(self, cell: Cell, device: str) -> Iterator[Callable[[Progress], None]]:
-        name = f"{device}: {cell.strategy.label}, {cell.budget}, seed {cell.seed}"
-        bar = self._bars.add_task(
-            printable(name),
-            total=cell.train.steps,
-            status="",
-        )
-        last_line = time.monotonic()
+    def running(self, work: Work, worker: int, device: str) -> Iterator[Callable[[Progress], None]]:
+        cell, line, last_said = work.cells[0], self._lines[worker], time.monotonic()
+        chosen = cell.selection
+        name = f"{device}: {cell.strategy.label}, {chosen.budget}, seed {chosen.seed}"
+        self._bars.update(line, description=printable(name), completed=0, status="")
 
         def on_progress(now: Progress) -> None:
-            nonlocal last_line
-            self._advance(cell, now.step)
-            self._bars.update(
-                bar, completed=now.step, status=f"step {now.step}, loss {now.loss:.3f}"
-            )
-            if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                left = timedelta(seconds=self._bars.tasks[0].time_remaining or 0)
-                say(f"{cell}: step {now.step}, loss {now.loss:.3f}; suite has {left} left")
+            nonlocal last_said
+            status = f"step {now.step}, loss {now.loss:.3f}"
+            self._bars.update(line, completed=now.step / cell.train.steps, status=status)
+            self._advance(work, max(0, 1 - (cell.train.steps - now.step) / max(work.steps, 1)))
+            if not console.is_terminal and time.monotonic() - last_said > _SECONDS_BETWEEN_LINES:
+                last_said = time.monotonic()
+                say(f"{cell}: {status}; {self._left()}")
 
         try:
             yield on_progress
         finally:
-            self._bars.remove_task(bar)
+            self._bars.update(line, description="", completed=0, status="")
 
-    def finished(self, cell: Cell) -> None:
-        self._advance(cell, cell.train.steps)
-        self._finished += 1
-        count = f"{self._finished}/{self._cells}"
-        self._bars.update(self._suite, status=f"{count} cells")
-        folder = cell.folder(self._out)
-        record = folder.record()
-        if record["status"] == "ok":
-            seconds = record["training"]["train_seconds"]
-            say(f"[{count}] {cell}: Dice {record['scores']['dice']:.3f}, {seconds:.1f} s")
-        else:
-            details = folder.path / "error.txt"
-            say(f"[{count}] {cell}: failed. {record.get('error', '')} See {details}", style="red")
-        note = f"{cell.model.label} / {cell.strategy.label}: {record.get('note')}"
-        if record.get("note") and note not in self._notes:
-            self._notes.add(note)
-            say(note, style="yellow")
+    def finished(self, work: Work) -> None:
+        for cell in work.cells:
+            self._finished += 1
+            self._announce(cell, trained=work.steps > 0)
+        self._advance(work, 1)
 
-    def _advance(self, cell: Cell, step: int) -> None:
-        self._bars.advance(self._suite, step - self._steps_shown.get(cell.name, 0))
-        self._steps_shown[cell.name] = step
+    def _announce(self, cell: Cell, trained: bool) -> None:
+        folder, start = cell.evaluation(self._out), f"[{self._finished}/{self._cells}] {cell}:"
+        if (failure := folder.failure()) is not None:
+            say(f"{start} failed. {failure} See {folder.path / 'error.txt'}", style="red")
+        elif (record := folder.record()).training:
+            cost = f"{record.training.train_seconds:.1f} s" if trained else "from stored weights"
+            say(f"{start} Dice {record.scores['dice']:.3f}, {cost}")
+            note = f"{cell.model.label} / {cell.strategy.label}: {record.note}"
+            if trained and record.note and note not in self._notes:
+                self._notes.add(note)
+                say(note, style="yellow")
+
+    def _advance(self, work: Work, share: float) -> None:
+        self._done += (share - self._shares.get(_name(work), 0)) * self._expected[_name(work)]
+        self._shares[_name(work)] = share
+        status = f"{self._finished}/{self._cells}, {self._left()}"
+        self._bars.update(self._suite, completed=self._done, status=status)
+
+    def _left(self) -> str:
+        """The timed steps give the first guess, and count as ten seconds of the run itself."""
+        guess = 10 * self._is_timed
+        rate = (time.monotonic() - self._started + guess) / (
+            self._done + guess * self._workers + 1e-9
+        )
+        return f"about {duration(max(0, self._total - self._done) * rate)} left"
+
+
+def _name(work: Work) -> str:
+    return work.cells[0].training_name

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from vcebench.planning.cells import Cell
+if TYPE_CHECKING:
+    from vcebench.planning.cells import Cell
 
 STOP = "stop"
 
@@ -14,8 +15,8 @@ class Workplace:
     out: Path
     plugin_files: tuple[Path, ...]
     checkpoint_seconds: float
-    harness: str
-    """The digest of the harness that planned the cells."""
+    rules: tuple[int, ...]
+    """The versions of training, scoring and storing by which the cells were planned."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,41 @@ class Slot:
 
 @dataclass(frozen=True)
 class Vet:
-    """Ask whether the cell's model and strategy can be built together."""
+    """Ask whether the cell's model and strategy work together."""
 
-    cell: Cell
+    cell: "Cell"
 
 
 @dataclass(frozen=True)
-class Train:
-    cell: Cell
-    shared_steps: int
+class Time:
+    """Ask how long the cell's steps and scoring take."""
+
+    cell: "Cell"
+
+
+@dataclass(frozen=True)
+class Pace:
+    step_seconds: float
+    frame_seconds: float
+    """To score one frame."""
+    other_seconds: float
+    """To build a cell's networks, and warm up."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """The missing cells that share one training."""
+
+    cells: "list[Cell]"
+    steps: int
+    """Still to train: 0 if the cells only have to be scored."""
+    forced: str = ""
+    shared_steps: int = 0
+    """The steps that this worker will take with the same compilation."""
+
+    def seconds(self, pace: Pace) -> float:
+        frames = sum(len(cell.scored) for cell in self.cells)
+        return self.steps * pace.step_seconds + frames * pace.frame_seconds + pace.other_seconds
 
 
 @dataclass(frozen=True)
@@ -46,5 +73,10 @@ class Progress:
 @dataclass(frozen=True)
 class Outcome:
     status: Literal["ok", "failed", "refused", "busy", "stopped", "crashed", "fatal"]
-    """`busy`: another run holds the cell. `fatal`: no cell can succeed, as on a full disk."""
+    """`busy`: another run holds the training. `fatal`: no cell can succeed, as on a full disk."""
     message: str = ""
+    reads_unlabelled: bool | None = None
+    pace: Pace | None = None
+
+
+Task = Vet | Time | Work

@@ -1,4 +1,4 @@
-"""The run's end of one worker process."""
+"""The run's end of one worker process. It imports little, so that one can be started at once."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 
 from vcebench.files import cache_folder
-from vcebench.workers.messages import STOP, Outcome, Progress, Slot, Train, Vet, Workplace
+from vcebench.workers.messages import STOP, Outcome, Progress, Slot, Task, Workplace
 
 
 class Worker:
@@ -19,14 +19,15 @@ class Worker:
     A plain subprocess, since multiprocessing would run the caller's script a second time.
     """
 
-    def __init__(self, workplace: Workplace, slot: Slot) -> None:
-        self.workplace, self.slot = workplace, slot
+    def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._sending = threading.Lock()
 
-    def ask(self, task: Vet | Train, on_progress: Callable[[Progress], None]) -> Outcome:
+    def ask(
+        self, task: Task, workplace: Workplace, slot: Slot, on_progress: Callable[[Progress], None]
+    ) -> Outcome:
         process = self.start()
-        self._send(pickle.dumps(task))
+        self._send(pickle.dumps((task, workplace, slot)))
         assert process.stdout
         try:
             while isinstance(reply := pickle.load(process.stdout), Progress):
@@ -37,7 +38,7 @@ class Worker:
             reply = Outcome("crashed", f"The worker died ({cause}).")
         assert isinstance(reply, Outcome)
         # An error on a GPU can spoil the process for every later cell.
-        spoilt = reply.status == "failed" and self.slot.device != "cpu"
+        spoilt = reply.status == "failed" and slot.device != "cpu"
         if spoilt or reply.status in ("crashed", "stopped"):
             self.close()
         return reply
@@ -50,9 +51,13 @@ class Worker:
                 [sys.executable, "-P", "-X", "faulthandler", "-m", "vcebench.running.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=self._environment(),
+                env={
+                    "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+                    "OPENBLAS_NUM_THREADS": "1",  # numpy's. torch is told by its slot.
+                },
             )
-            self._send(pickle.dumps((self.workplace, self.slot)))
         return self._process
 
     def ask_to_stop(self) -> None:
@@ -67,15 +72,6 @@ class Worker:
             process, self._process = self._process, None
         if process:
             process.communicate()  # Closing its stdin ends it.
-
-    def _environment(self) -> dict[str, str]:
-        return {
-            "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-            "OMP_NUM_THREADS": str(self.slot.threads),
-            "MKL_NUM_THREADS": str(self.slot.threads),
-        }
 
     def _send(self, message: bytes | str) -> None:
         with self._sending, contextlib.suppress(BrokenPipeError):

@@ -1,4 +1,4 @@
-"""Training cells as a Slurm job array, through submitit."""
+"""Doing work as a Slurm job array, through submitit."""
 
 import itertools
 import json
@@ -6,37 +6,73 @@ import math
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
 
 from filelock import FileLock
 
 from vcebench.devices import gpu_numbers
-from vcebench.errors import InputError, RunStopped, require_extra
-from vcebench.files import write_json
+from vcebench.errors import InputError, RunStopped, refuse, require_extra
+from vcebench.files import write_file, write_json
 from vcebench.messages import say
-from vcebench.planning.cells import Cell
-from vcebench.workers.batch_job import BatchJob
+from vcebench.planning.states import state_of
 from vcebench.workers.display import Display
-from vcebench.workers.messages import Workplace
-from vcebench.workers.pool import Pool
+from vcebench.workers.local import LocalWorkers, describe_slots, find_slots, record_failure
+from vcebench.workers.messages import Pace, Work, Workplace
+from vcebench.workers.process import Worker
 
+MOST_JOBS = 1000  # Slurm's default limit on an array.
 _CELLS_PER_JOB = 12
-_MOST_JOBS = 1000  # Slurm's default limit on an array.
 _MOST_REQUEUES = 100
 _POLL_SECONDS = 1
 _POLLS_PER_QUEUE_CHECK = 10
 
 
-class Cluster:
+@dataclass
+class BatchJob:
+    """What runs on a compute node: the same workers as on one machine."""
+
+    workplace: Workplace
+    work: list[Work]
+    device: str | None
+    workers: int | None
+    _running: ClassVar[LocalWorkers | None] = None
+    """On the class, so that it is not pickled with the job."""
+
+    def __call__(self) -> None:
+        try:
+            slots = find_slots(self.device, self.workers)
+        except InputError as error:
+            job = require_extra("submitit", "slurm").JobEnvironment().job_id
+            write_file(self.workplace.out / "slurm" / f"{job}.refused", str(error))
+            raise
+        say(describe_slots(slots, [one.cells[0].train for one in self.work]))
+        with LocalWorkers(self.workplace, slots, Worker(), handles_signals=False) as workers:
+            BatchJob._running = workers
+            # It goes on until it is killed: Slurm does not requeue a job that ends by itself.
+            signal.signal(signal.SIGTERM, lambda *_: workers.checkpoint())
+            workers.do(self.work, {})
+
+    def checkpoint(self) -> Any:
+        """submitit calls this on USR2, as near the time limit, and then requeues the job."""
+        if workers := self._running:
+            workers.stop(RunStopped("Slurm is taking the node back."))
+            workers.wait_until_idle()
+        return require_extra("submitit", "slurm").helpers.DelayedSubmission(self)
+
+
+class SlurmWorkers:
     def __init__(
         self,
         workplace: Workplace,
         options: Mapping[str, str],
         device: str | None,
         workers: int | None,
-        login_node: Pool,
     ) -> None:
         self._submitit = require_extra("submitit", "slurm")
         self._workplace, self._device, self._workers = workplace, device, workers
@@ -50,43 +86,36 @@ class Cluster:
             if not re.fullmatch(r"[a-z][a-z-]*", key) or not value.isprintable():
                 raise InputError(f"--slurm {key}: write sbatch's options, as in time=2:00:00.")
         gpus = gpu_numbers(device) if device else None
-        if not any(key.startswith(("gres", "gpus")) for key in self._sbatch):
-            if gpus is not None:
-                self._sbatch["gres"] = f"gpu:{max(gpus, default=0) + 1}"
-            elif not device:
-                say("These jobs ask for no GPU. Add --device cuda, or gres=gpu:1, to get one.")
+        asked = [f"{k}={v}" for k, v in self._sbatch.items() if k.startswith(("gres", "gpus"))]
+        if "gpu" in " ".join(asked):
+            self._device = device or "cuda"  # Or a job that cannot use its GPU would only hold it.
+        elif gpus is not None and not asked:
+            self._sbatch["gres"] = f"gpu:{max(gpus, default=0) + 1}"
+        elif not device:
+            say("These jobs ask for no GPU. Add --device cuda, or gres=gpu:1, to get one.")
         if not shutil.which("sbatch"):
             raise InputError("--slurm: there is no sbatch here. Run this on a login node.")
-        # Building every model here leaves its pretrained weights in the shared cache.
-        self.vet = login_node.vet
 
-    def train(self, cells: list[Cell]) -> None:
-        """Submit the cells that no live job holds, and wait for them all."""
-        if not cells:
-            return
+    def do(self, work: list[Work], paces: Mapping[str, Pace]) -> None:
+        """Submit the work that no live job holds, and wait for all of it."""
         with FileLock(self._folder / "jobs.lock"):
-            ledger = self._folder / "jobs.json"
-            jobs: dict[str, str] = json.loads(ledger.read_bytes()) if ledger.exists() else {}
-            live = _live_jobs()
-            jobs = {name: job for name, job in jobs.items() if job in live}
+            jobs = queued_jobs(self._workplace.out)
             if jobs:
                 say(f"Picking up {len(set(jobs.values()))} Slurm jobs that are still in the queue.")
-            jobs |= self._submit([cell for cell in cells if cell.name not in jobs])
-            write_json(ledger, jobs)
+            jobs |= self._submit(
+                [one for one in work if any(c.name not in jobs for c in one.cells)]
+            )
+            write_json(self._folder / "jobs.json", jobs)
         try:
-            self._wait(cells, jobs)
+            self._wait(work, jobs)
         except KeyboardInterrupt:
             raise RunStopped("The jobs go on. The same command picks them up.", 130) from None
 
-    def _submit(self, cells: list[Cell]) -> dict[str, str]:
-        size = max(self._cells_per_job, math.ceil(len(cells) / _MOST_JOBS))
-        ordered = sorted(cells, key=lambda cell: cell.compilation)
-        shared = [list(same) for _, same in itertools.groupby(ordered, lambda c: c.compilation)]
-        batches = [same[i : i + size] for same in shared for i in range(0, len(same), size)]
-        if not batches:
+    def _submit(self, work: list[Work]) -> dict[str, str]:
+        if not (batches := batched(work, self._cells_per_job)):
             return {}
-        for cell in cells:
-            cell.folder(self._workplace.out).reset(keep_checkpoint=True)
+        for cell in (cell for one in work for cell in one.cells):
+            cell.evaluation(self._workplace.out).forget_failure()
         executor = self._submitit.SlurmExecutor(self._folder, max_num_timeout=_MOST_REQUEUES)
         defaults = {
             "job-name": "vcebench",
@@ -102,32 +131,66 @@ class Cluster:
                 k.replace("-", "_"): v for k, v in (defaults | self._sbatch).items()
             },
         )
-        work = [BatchJob(self._workplace, batch, self._device, self._workers) for batch in batches]
+        jobs = [BatchJob(self._workplace, batch, self._device, self._workers) for batch in batches]
         try:
-            submitted = executor.submit_array(work)
+            submitted = executor.submit_array(jobs)
         except self._submitit.core.utils.FailedJobError as error:
             raise InputError(f"--slurm: sbatch refused the jobs. {error}") from error
         say(f"Submitted {len(batches)} Slurm jobs. Ctrl-C leaves them running.")
         pairs = zip(submitted, batches, strict=True)
-        return {cell.name: job.job_id for job, batch in pairs for cell in batch}
+        return {c.name: job.job_id for job, batch in pairs for one in batch for c in one.cells}
 
-    def _wait(self, cells: list[Cell], jobs: dict[str, str]) -> None:
-        waiting = list(cells)
-        with Display(cells, self._workplace.out) as display:
+    def _wait(self, work: list[Work], jobs: dict[str, str]) -> None:
+        out, waiting, refusals = self._workplace.out, list(work), []
+        with Display(work, out, {}, workers=0) as display:
             for poll in itertools.count():
                 live = set(jobs.values()) if poll % _POLLS_PER_QUEUE_CHECK else _live_jobs()
-                for cell in list(waiting):
-                    folder, job = cell.folder(self._workplace.out), jobs[cell.name]
-                    if folder.record()["status"] == "unfinished":
-                        if job in live:
-                            continue
-                        error = f"Slurm job {job} ended before this cell did."
-                        folder.fail(cell.record(), error, f"{error} Logs are in {self._folder}.\n")
-                    waiting.remove(cell)
-                    display.finished(cell)
-                if not waiting:
-                    return
+                still = []
+                for one in waiting:
+                    job = jobs[one.cells[0].name]
+                    if (refusal := self._folder / f"{job}.refused").exists():
+                        refusals.append(f"On the compute node: {refusal.read_text('utf-8')}")
+                    elif not _has_ended(one, out) and job in live:
+                        still.append(one)
+                    else:
+                        if not _has_ended(one, out):
+                            error = f"Slurm job {job} ended before this cell did."
+                            record_failure(one, out, error, f"Logs are in {self._folder}.\n")
+                        display.finished(one)
+                if not (waiting := still):
+                    break
                 time.sleep(_POLL_SECONDS)
+        refuse(refusals)
+
+
+def batched(work: list[Work], size: int) -> list[list[Work]]:
+    """A job holds one compilation, unless that would take more jobs than an array may have."""
+
+    def compilation(one: Work) -> str:
+        return one.cells[0].compilation
+
+    ordered = sorted(work, key=compilation)
+    shared = [list(same) for _, same in itertools.groupby(ordered, compilation)]
+    if sum(math.ceil(len(same) / size) for same in shared) > MOST_JOBS:
+        shared, size = [ordered], max(size, math.ceil(len(work) / MOST_JOBS))
+    return [same[start : start + size] for same in shared for start in range(0, len(same), size)]
+
+
+def queued_jobs(out: Path) -> dict[str, str]:
+    """For each of the folder's cells that a live job holds, that job."""
+    ledger = out / "slurm/jobs.json"
+    if not ledger.exists() or not shutil.which("squeue"):
+        return {}
+    live = _live_jobs()
+    return {name: job for name, job in json.loads(ledger.read_bytes()).items() if job in live}
+
+
+def _has_ended(work: Work, out: Path) -> bool:
+    return all(
+        cell.evaluation(out).failure() is not None
+        or state_of(cell, out, work.forced).needs == "nothing"
+        for cell in work.cells
+    )
 
 
 def _live_jobs() -> set[str]:

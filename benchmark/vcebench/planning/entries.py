@@ -1,0 +1,65 @@
+"""From a suite's cells to the leaderboard that shows them."""
+
+import time
+from collections.abc import Iterable
+
+from vcebench.digests import digest
+from vcebench.planning.cells import Cell
+from vcebench.plugin.specs import StrategySpec
+from vcebench.store.records import DataFacts, Entry, Leaderboard
+from vcebench.suite.load import Suite
+
+
+def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
+    """A sweep's winners are left out, since they are known only later."""
+    return digest(suite.name, suite.split, sorted(cell.name for cell in planned))
+
+
+def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) -> Leaderboard:
+    examples: Iterable[Cell] = {id(cell.data): cell for cell in cells}.values()
+    facts = {id(cell.data): _facts(cell) for cell in examples}
+    return Leaderboard(
+        key=key,
+        name=suite.name,
+        command=suite.command,
+        resized=bool({("train", "steps"), ("train", "size")} & suite.document.overridden),
+        saved_at=time.time(),
+        finished=finished,
+        datasets={one.key: one for one in facts.values()},
+        entries=[_entry(cell, suite, facts[id(cell.data)]) for cell in cells],
+    )
+
+
+def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
+    return Entry(
+        dataset=cell.dataset.label,
+        model=cell.model.label,
+        strategy=cell.strategy.label,
+        variant=cell.variant,
+        budget=str(cell.selection.budget),
+        fold=cell.selection.fold,
+        seed=cell.selection.seed,
+        split=cell.split,
+        cell=f"cells/{cell.name}",
+        training=f"trainings/{cell.training_name}",
+        data=facts.key,
+        row=cell.row,
+        labels=len(cell.selection.labelled),
+        baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
+    )
+
+
+def _facts(cell: Cell) -> DataFacts:
+    data, dataset = cell.data, cell.data.dataset
+    return DataFacts(
+        name=cell.dataset.name,
+        fingerprint=data.labelled_fingerprint,
+        split_fingerprint=data.split_fingerprint,
+        classes=data.frames.classes,
+        folds=data.counts(),
+        citation=dataset.citation,
+        licence=dataset.licence,
+        caveats=list(dataset.caveats),
+        synthetic=dataset.synthetic,
+        frames_cache=str(data.frames.folder),
+    )

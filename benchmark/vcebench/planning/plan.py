@@ -1,0 +1,73 @@
+"""A suite and its folder: which cells it has, and which of them are missing."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vcebench.errors import InputError
+from vcebench.files import PathLike
+from vcebench.planning.cells import Cell
+from vcebench.planning.crossing import plan_cells
+from vcebench.planning.entries import leaderboard_key, leaderboard_of
+from vcebench.planning.states import State, state_of
+from vcebench.planning.winners import winners_on_test
+from vcebench.store.leaderboards import Run, RunFolder
+from vcebench.store.records import Leaderboard
+from vcebench.store.results import read_results
+from vcebench.suite.load import Suite
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    out: Path
+    planned: list[Cell]
+    """Without the winners of sweeps."""
+
+    @classmethod
+    def of(cls, suite: Suite, out: PathLike | None) -> "Plan":
+        default = Path("runs", re.sub(r"[^\w. -]|^\.", "_", suite.name))
+        folder = Path(out).expanduser() if out else default
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"--out {folder}: that is a file. Name a folder.")
+        plan = cls(suite, folder, plan_cells(suite))
+        # Such a cell is stored only once its strategy was seen to read no unlabelled frame.
+        stored = (
+            cell
+            for cell in (replace(cell, reads_unlabelled=False) for cell in plan.planned)
+            if cell.training(folder).path.exists() or cell.evaluation(folder).path.exists()
+        )
+        return plan.knowing({cell.method: False for cell in stored})
+
+    def knowing(self, reads_unlabelled: Mapping[str, bool]) -> "Plan":
+        """Given for each method, since it decides what belongs in a training's key."""
+        cells = [
+            replace(cell, reads_unlabelled=not cell.reads_unlabelled)
+            if reads_unlabelled.get(cell.method, cell.reads_unlabelled) != cell.reads_unlabelled
+            else cell
+            for cell in self.planned
+        ]
+        return replace(self, planned=cells)
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.out)
+
+    @property
+    def key(self) -> str:
+        return leaderboard_key(self.suite, self.planned)
+
+    def winners(self) -> list[Cell]:
+        swept = [cell for cell in self.planned if cell.variant]
+        if self.suite.split != "test" or not swept:
+            return []
+        leaderboard = self.leaderboard(swept)
+        results = read_results(Run(self.out, leaderboard, leaderboard.entries))
+        return winners_on_test(swept, {r.folder.path.name: r for r in results})
+
+    def leaderboard(self, cells: list[Cell], finished: bool = False) -> Leaderboard:
+        return leaderboard_of(self.suite, self.key, cells, finished)
+
+    def states(self, cells: list[Cell], forced: str = "") -> list[State]:
+        return [state_of(cell, self.out, forced) for cell in cells]

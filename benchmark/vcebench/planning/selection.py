@@ -1,0 +1,54 @@
+"""Which frames a cell is given. Every model and strategy shares it."""
+
+import functools
+from dataclasses import dataclass
+from typing import Literal
+
+from vcebench.data.budgets import labelled_rows, unlabelled_rows
+from vcebench.data.frames import Rows
+from vcebench.data.prepare import PreparedData
+from vcebench.digests import digest
+from vcebench.suite.budget import Budget
+
+HeldOut = Literal["val", "test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    data: PreparedData
+    budget: Budget
+    fold: int
+    seed: int
+    labelled: Rows
+
+    @classmethod
+    def draw(cls, data: PreparedData, budget: Budget, fold: int, seed: int) -> "Selection":
+        labelled = labelled_rows(data.folds[fold], data.groups, budget, fold, seed)
+        return cls(data, budget, fold, seed, labelled)
+
+    @property
+    def unlabelled(self) -> Rows:
+        return unlabelled_rows(self.data.folds[self.fold], self.labelled)
+
+    def held_out(self, split: HeldOut) -> Rows:
+        fold = self.data.folds[self.fold]
+        return fold.val if split == "val" else fold.test
+
+    @functools.cached_property
+    def labelled_content(self) -> str:
+        return self.data.frames.content(self.labelled, masks=True)
+
+    @functools.cached_property
+    def unlabelled_content(self) -> str:
+        return self.data.frames.content(self.unlabelled, masks=False)
+
+    @functools.cached_property
+    def held_out_content(self) -> dict[HeldOut, str]:
+        """Ids and groups count too, since scores are stored under them."""
+        frames, groups = self.data.frames, self.data.groups
+        splits: tuple[HeldOut, ...] = "val", "test"
+        return {
+            split: digest(frames.content(rows, masks=True), frames.ids(rows), list(groups[rows]))
+            for split in splits
+            for rows in [self.held_out(split)]
+        }

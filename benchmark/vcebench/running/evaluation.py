@@ -1,0 +1,63 @@
+"""Scoring a stored training on a cell's held-out frames."""
+
+import glob
+import shutil
+from pathlib import Path
+
+from safetensors.torch import load_file
+
+from vcebench.digests import content_digest
+from vcebench.planning.cells import Cell
+from vcebench.running.training import CellTrainer
+from vcebench.scoring.held_out import TimedMasks, score_masks
+from vcebench.scoring.segment import Segmenter
+from vcebench.store.evaluations import Draft
+from vcebench.store.reading import size_of
+from vcebench.store.records import Stamp, Training
+from vcebench.store.trainings import CURVE, WEIGHTS, curve_csv
+from vcebench.training.modes import Mode, best_precision
+from vcebench.training.seeding import reseed
+
+
+def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) -> None:
+    """Always from the stored weights, so that scoring later is the same as scoring at once."""
+    weights, how = cell.training(out).weights, training.environment
+    reseed("cpu", "network", cell.selection.seed, 0)
+    network = trainer.job(cell).build_network()
+    network.model.load_state_dict(load_file(weights))
+    same_kind = how.device.startswith("CPU") == (trainer.device == "cpu")
+    kept = same_kind or how.precision == "float32" or cell.train.precision != "auto"
+    mode = Mode(
+        trainer.device, how.precision if kept else best_precision(trainer.device), how.channels_last
+    )
+    frames, rows = cell.data.frames, cell.scored
+    masks = TimedMasks(Segmenter(mode.place(network).eval(), mode), frames, rows)
+    with cell.evaluation(out).drafting() as draft:
+        lines = score_masks(frames, rows, cell.data.groups[rows], masks, draft.write_mask)
+        draft.share(weights, WEIGHTS, training.weights)
+        draft.write(CURVE, curve_csv(training.curve))
+        _keep_model_files(cell, draft, out)
+        inherited = {
+            "attempt": training.attempt,
+            "environment": how,
+            "training": training.cost.model_copy(
+                update={"frames_per_second": masks.frames_per_second}
+            ),
+            "citations": training.citations,
+            "note": training.note,
+        }
+        draft.finish(cell.description().model_copy(update=inherited), cell.ids(), lines)
+
+
+def _keep_model_files(cell: Cell, draft: Draft, out: Path) -> None:
+    """The builder needs them again whenever the model is loaded. A run holds one copy of each."""
+    for written, content in cell.model.files.items():
+        if (original := Path(written)).is_file():
+            name = draft.final.kept_file(content, original).name
+            stamp = Stamp(size=size_of(original), digest=content)
+            twins = (path for path in out.glob(f"cells/[!.]*/{glob.escape(name)}"))
+            if twin := next((path for path in twins if content_digest(path) == content), None):
+                draft.share(twin, name, stamp)
+            else:
+                shutil.copyfile(original, draft.scratch.path / name)
+                draft.stamps[name] = stamp

@@ -1,0 +1,120 @@
+"""Training one cell, in the fastest mode that works, and storing the weights."""
+
+import functools
+import gc
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from vcebench.checking.promises import broken_promise
+from vcebench.digests import content_digest
+from vcebench.messages import say
+from vcebench.planning.cells import Cell
+from vcebench.plugin.registry import Plugin, Registry
+from vcebench.plugin.specs import ModelSpec, StrategySpec
+from vcebench.running.environment import environment, peak_memory_mb, reset_peak_memory
+from vcebench.store.reading import stamp_of
+from vcebench.store.records import Cost, Training
+from vcebench.store.trainings import TrainingFolder, thinned
+from vcebench.training.building import build_network, build_strategy
+from vcebench.training.checkpoint import as_safetensors, read_position
+from vcebench.training.feed import TrainingFrames
+from vcebench.training.loop import Controls, train
+from vcebench.training.modes import Mode, fastest_mode
+from vcebench.training.trainer import Job
+
+
+class CellTrainer:
+    def __init__(self, registry: Registry, device: str) -> None:
+        self.registry, self.device = registry, device
+        self._compilation = ""
+        self._settled: tuple[Mode, str] | None = None
+        """The mode that worked for the current compilation, and why it is not the fastest."""
+
+    def job(self, cell: Cell) -> Job:
+        model, strategy = self._plugins(cell)
+        if (model.source, strategy.source) != (cell.model.source, cell.strategy.source):
+            raise RuntimeError("A plugin was edited after this run began. Run the suite again.")
+        for path, content in (cell.model.files | cell.strategy.files).items():
+            if content_digest(Path(path)) != content:
+                raise RuntimeError(f"{path} was changed after this run began. Run the suite again.")
+        frames, chosen = cell.data.frames, cell.selection
+        return Job(
+            functools.partial(build_network, model, cell.model.options, len(frames.classes)),
+            functools.partial(build_strategy, strategy, cell.strategy.options),
+            TrainingFrames(frames, chosen.labelled, chosen.unlabelled),
+            cell.train,
+            chosen.seed,
+        )
+
+    def first_mode(self, cell: Cell, shared_steps: int) -> tuple[Mode, str]:
+        """The mode to try first, and why it has no graph."""
+        plugins: tuple[Plugin[Any], ...] = self._plugins(cell)
+        undeclared = [plugin.spec.name for plugin in plugins if not plugin.spec.capturable]
+        mode, note = fastest_mode(self.device, cell.train, undeclared, shared_steps)
+        for plugin, choice in zip(plugins, (cell.model, cell.strategy), strict=True):
+            if mode.captured and (reason := broken_promise(plugin, choice)):
+                return replace(mode, captured=False), f"Ran without a CUDA graph: {reason}"
+        return mode, note
+
+    def train(
+        self,
+        cell: Cell,
+        folder: TrainingFolder,
+        controls: Controls,
+        shared_steps: int,
+        attempt: str,
+    ) -> Training:
+        """`shared_steps` counts the steps that this worker will take with the same compilation."""
+        if self._settled and self._settled[0].captured:
+            gc.collect()  # The last cell's graphs hold GPU memory.
+        if cell.compilation != self._compilation:
+            if self._settled and self._settled[0].compiled:
+                torch.compiler.reset()
+            self._compilation, self._settled = cell.compilation, None
+        mode, note = self._settled or self.first_mode(cell, shared_steps)
+        _discard_if_damaged(folder.checkpoint)
+        reset_peak_memory(self.device)
+        trained = train(self.job(cell), mode, controls)
+        step, note = trained.trainer.step, trained.fallback or note
+        if not trained.resumed_at:  # A resumed cell keeps its own precision, and passes none on.
+            self._settled = step.mode, note
+        network = step.strategy.scored_network()
+        weights = as_safetensors(network.model.state_dict())
+        record = Training(
+            name=folder.path.name,
+            attempt=attempt,
+            environment=environment(step.mode),
+            cost=Cost(
+                train_seconds=round(trained.seconds, 3),
+                warm_up_seconds=round(trained.warm_up_seconds, 3),
+                resumed_at=trained.resumed_at,
+                optimiser=type(step.optimiser).__name__,
+                own_optimiser=step.has_own_optimiser,
+                parameters=sum(weight.numel() for weight in network.parameters()),
+                pretrained=bool(network.pretrained_parameters()),
+                peak_memory_mb=peak_memory_mb(self.device),
+            ),
+            citations=[plugin.spec.citation for plugin in self._plugins(cell)],
+            note=note,
+            weights=stamp_of(weights),
+            curve=thinned({k: v.cpu().numpy() for k, v in step.curve.items()}, cell.train.steps),
+        )
+        folder.finish(record, weights)
+        return record
+
+    def _plugins(self, cell: Cell) -> tuple[Plugin[ModelSpec], Plugin[StrategySpec]]:
+        find = self.registry.find
+        return find(ModelSpec, cell.model.name), find(StrategySpec, cell.strategy.name)
+
+
+def _discard_if_damaged(checkpoint: Path) -> None:
+    try:
+        if checkpoint.exists():
+            read_position(checkpoint)
+    except SafetensorError:
+        say(f"{checkpoint}: is damaged, so this training starts again.", "yellow")
+        checkpoint.unlink()

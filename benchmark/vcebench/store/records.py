@@ -1,0 +1,171 @@
+"""What is stored about a training, an evaluation and a leaderboard."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 2
+Status = Literal["ok", "failed", "unfinished", "damaged"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, protected_namespaces=(), defer_build=True)
+
+
+class Stored(Part):
+    """A whole JSON file."""
+
+    format: int = FORMAT
+
+
+class Stamp(Part):
+    """Enough to tell whether a file still holds what was written."""
+
+    size: int
+    digest: str = ""
+
+
+class PluginUse(Part):
+    name: str
+    options: dict[str, Any]
+    origin: str
+    files: dict[str, str] = {}
+    """For each path among the options, a digest of what it held."""
+
+
+class Settings(Part):
+    dataset: dict[str, Any]
+    model: PluginUse
+    strategy: PluginUse
+    train: dict[str, Any]
+    budget: str
+    fold: int
+    seed: int
+    split: str
+
+
+class Environment(Part):
+    device: str
+    precision: Literal["float32", "bfloat16", "float16"]
+    channels_last: bool
+    compiled: bool
+    captured: bool
+    threads: int
+    versions: dict[str, str]
+
+
+class Cost(Part):
+    train_seconds: float
+    warm_up_seconds: float = 0
+    resumed_at: int
+    optimiser: str
+    own_optimiser: bool
+    parameters: int
+    pretrained: bool
+    peak_memory_mb: int | None
+    frames_per_second: float | None = None
+    """In inference, so only an evaluation knows it."""
+
+
+class Training(Stored):
+    """`training.json`."""
+
+    name: str
+    """Of its folder. A folder that has another name is somebody's copy."""
+    attempt: str
+    """Tells these weights from others that were trained under the same name."""
+    environment: Environment
+    cost: Cost
+    citations: list[str]
+    note: str
+    weights: Stamp
+    curve: dict[str, list[float | None]]
+
+
+class Evaluation(Stored):
+    """`cell.json`. It repeats what its training recorded, so that a copied folder is whole."""
+
+    name: str = ""
+    status: Status = "unfinished"
+    error: str = ""
+    settings: Settings | None = None
+    """None for outside predictions."""
+    classes: list[str] = []
+    data_fingerprint: str = ""
+    ids_fingerprint: str = ""
+    causes: dict[str, str] = {}
+    """A digest of each thing that decides the training, to say why it has to be done again."""
+    scoring_rules: int | None = None
+    attempt: str = ""
+    environment: Environment | None = None
+    training: Cost | None = None
+    citations: list[str] = []
+    note: str = ""
+    scores: dict[str, float | int | None] = {}
+    files: dict[str, Stamp] = {}
+
+
+class DataFacts(Part):
+    """A dataset, split in one way."""
+
+    name: str
+    fingerprint: str
+    """Of the frames that have masks."""
+    split_fingerprint: str
+    classes: list[str]
+    folds: list[dict[str, dict[str, int]]]
+    """For each fold and split, its numbers of frames and of groups."""
+    citation: str
+    licence: str
+    caveats: list[str]
+    synthetic: bool
+    frames_cache: str
+    """Where the decoded frames were, for overlays and for scoring outside predictions."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.fingerprint}-{self.split_fingerprint}"
+
+
+class Entry(Part):
+    """An evaluation's place in a leaderboard. Labels live here, so renaming retrains nothing."""
+
+    dataset: str
+    model: str
+    strategy: str
+    variant: str
+    budget: str
+    fold: int
+    seed: int
+    split: str
+    cell: str
+    """The evaluation's folder, relative to the run's, as is `training`."""
+    training: str = ""
+    data: str
+    """A key of `Leaderboard.datasets`."""
+    row: str
+    """Shared by the cells that differ only in fold and seed."""
+    labels: int
+    baseline: bool = False
+    outside: bool = False
+
+
+class OutsideRow(Stored):
+    """`row.json`, beside outside predictions. They join each leaderboard on the same data."""
+
+    entry: Entry
+
+
+class Leaderboard(Stored):
+    """One invocation of a suite."""
+
+    key: str
+    name: str
+    command: str
+    resized: bool = False
+    """Whether the command overrode the suite's steps or size."""
+    saved_at: float
+    finished: bool
+    """Whether a run of it has come to its end, if only with failed cells."""
+    datasets: dict[str, DataFacts]
+    entries: list[Entry]

@@ -1,0 +1,1 @@
+{"models": ["colour"], "strategies": ["supervised"], "budgets": [4], "seeds": [0], "train": {"steps": 60, "size": 16, "lr": {"sweep": [1e-06, 0.1]}}, "datasets": [{"name": "synthetic", "clips": 6, "frames": 1, "size": 16}]}
