@@ -13,15 +13,27 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def isolated(tmp_path_factory):
-    """A cache of the tests' own, no GPU, and one thread, since tests run side by side."""
+def isolated(tmp_path_factory, request):
+    """A cache of the tests' own, one thread, and no GPU unless tests/gpu is run alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VCEBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("OMP_NUM_THREADS", "1")
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        if not all("gpu" in item.path.parts[-2:] for item in request.session.items):
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
         patch.setenv("COLUMNS", "80")
         torch.set_num_threads(1)
         yield
+
+
+@pytest.fixture
+def counted():
+    """Stands in for the compiler: counts the graphs it is given, and runs them as they are."""
+    from torch._dynamo.testing import CompileCounter
+
+    torch.compiler.reset()
+    with torch.compiler.set_stance(force_backend=(counter := CompileCounter())):
+        yield counter
+    torch.compiler.reset()
 
 
 @pytest.fixture(scope="session")

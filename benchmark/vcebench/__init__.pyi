@@ -1,4 +1,5 @@
 from .checking.data import check_data as check_data
+from .checking.device import check_device as check_device
 from .checking.plugins import check_plugin as check_plugin
 from .data.records import NO_FOREGROUND as NO_FOREGROUND
 from .data.records import Dataset as Dataset

@@ -23,6 +23,7 @@ MODELS, STRATEGIES = ([name for kind, name in BUILT_IN if kind == k] for k in ("
 @pytest.mark.parametrize("name", [*MODELS, *STRATEGIES, "synthetic"])
 def test_built_ins_conform_and_take_the_fast_path(name):
     options = {"pretrained": False} if name in ("smp", "dinov2") else {}
+    options = {"encoder": "test_vit", "pretrained": False} if name == "vit" else options
     findings = vcebench.check_plugin(name, options=options)
     assert len(findings) >= 3
     assert [finding for finding in findings if finding.status != "passed"] == []

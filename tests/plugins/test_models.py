@@ -1,5 +1,7 @@
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 from torch.nn import functional
 
 import vcebench
@@ -9,6 +11,7 @@ from vcebench_plugins.models.enet import ENet
 from vcebench_plugins.models.segnet import SegNet
 from vcebench_plugins.models.smp import Smp, linknet
 from vcebench_plugins.models.unet import SCSE, scse_unet, unet
+from vcebench_plugins.models.vit import Vit
 
 
 @pytest.mark.parametrize(
@@ -61,5 +64,36 @@ def test_a_pretrained_encoder_brings_its_normalisation():
 
 
 def test_an_unknown_encoder_is_bad_input():
-    with pytest.raises(vcebench.InputError, match="'unet on resnut' could not be built"):
+    with pytest.raises(vcebench.InputError, match="'resnut' could not be built"):
         Smp(3, 2, encoder="resnut", pretrained=False)
+
+
+@pytest.mark.parametrize(
+    ("build", "options"),
+    [
+        (Smp, ("unet", "swin_tiny_patch4_window7_224")),
+        (Smp, ("dpt", "vit_tiny_patch16_224")),
+        (Smp, ("dpt", "vit_small_patch14_dinov2")),
+        (Vit, ("vit_small_patch16_dinov3",)),
+        (Vit, ("beit_base_patch16_224",)),  # It has one size only, so frames are resized for it.
+    ],
+)
+def test_transformers_take_any_size(build, options):
+    with torch.device("meta"):
+        network = vcebench.Network(build(3, 2, *options, pretrained=False), 2, 32).eval()
+        assert network(torch.empty(1, 3, 100, 336)).shape == (1, 2, 100, 336)
+
+
+@pytest.mark.parametrize(("build", "encoder"), [(Smp, "test_resnet"), (Vit, "test_vit")])
+def test_a_local_checkpoint_is_loaded_whole_or_refused_and_can_be_frozen(tmp_path, build, encoder):
+    saved, path = timm.create_model(encoder).state_dict(), tmp_path / "own.safetensors"
+    save_file(saved, path)
+    model = build(3, 2, encoder=encoder, checkpoint=path, freeze=True).train()
+    model(torch.rand(2, 3, 64, 64)).sum().backward()
+    for name, value in model.backbone().state_dict().items():  # Batch statistics too.
+        assert torch.equal(value, saved[name.removeprefix("model.")])
+    ungraded = {weight for weight in model.parameters() if weight.grad is None}
+    assert ungraded == set(model.pretrained_parameters()) != set(model.parameters())
+    save_file({f"backbone.{name}": value for name, value in saved.items()}, path)
+    with pytest.raises(vcebench.InputError, match=r"the checkpoint lacks.*own\.safetensors"):
+        build(3, 2, encoder=encoder, checkpoint=path)

@@ -2,31 +2,27 @@
 
 import itertools
 import sys
-
-from vcebench.running.runner import CellRunner
+from dataclasses import replace
 
 from timing import seconds_per_step
 from vcebench.planning.crossing import plan_cells
-from vcebench.running.environment import peak_memory_mb
+from vcebench.running.training import CellTrainer
 from vcebench.suite.load import load_suite
-from vcebench.training import feed
-from vcebench.training.modes import fastest_mode, tune_process
+from vcebench.training.machine import peak_memory_mb
+from vcebench.training.modes import tune_process
 from vcebench.training.trainer import Trainer
 
 
 def main(model, strategy, device, size, source):
-    if source == "streamed":
-        feed._room = lambda _: 0
     tune_process(device)
     suite = load_suite("table2", {"models": model, "strategies": strategy, "train.size": size})
-    cell, runner = plan_cells(suite)[0], CellRunner(suite.registry, device)
-    trainer = Trainer(
-        runner.job(cell), fastest_mode(device, cell.train, [], shared_steps=36_000)[0]
-    )
+    cell, cells = plan_cells(suite)[0], CellTrainer(suite.registry, device)
+    job, (mode, _) = cells.job(cell), cells.first_mode(cell)
+    job = replace(job, data=replace(job.data, streamed=source == "streamed"))
+    trainer = Trainer(job, replace(mode, compiled=device != "cpu"))
     numbers = itertools.count()
-    print(
-        seconds_per_step(lambda: trainer.take_step(next(numbers)), device), peak_memory_mb(device)
-    )
+    step = seconds_per_step(lambda: trainer.take_step(next(numbers)), device)
+    print(step, peak_memory_mb(trainer))
 
 
 if __name__ == "__main__":

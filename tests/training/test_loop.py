@@ -1,5 +1,7 @@
 import copy
+import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,11 +12,12 @@ from vcebench.checking.bench import ProbeModel, ProbeStrategy, probe_job
 from vcebench.checking.recording import Recordings
 from vcebench.data.frames import Frames
 from vcebench.suite.settings import TrainSettings
-from vcebench.training import feed, step, trainer
+from vcebench.training import feed, step, timing, trainer
 from vcebench.training.loop import Controls, Stopped, train
 from vcebench.training.modes import Mode, fastest_mode
 from vcebench.training.trainer import Trainer
 from vcebench_plugins.models.unet import scse_unet
+from vcebench_plugins.strategies.bcp import Bcp
 from vcebench_plugins.strategies.mean_teacher import MeanTeacher
 
 SETTINGS = TrainSettings(steps=12, size=16, labelled_batch=2, unlabelled_batch=2)
@@ -26,9 +29,9 @@ def job(tmp_path):
     return probe_job(tmp_path, SETTINGS, strategy=MeanTeacher)
 
 
-def trained(job, mode=CPU, stop=False):
+def trained(job, mode=CPU, stop=False, compile_for=0):
     checkpoint = job.data.frames.folder / "checkpoint"
-    return train(job, mode, Controls(checkpoint, 999, lambda: stop, lambda *_: None))
+    return train(job, mode, Controls(checkpoint, 999, lambda: stop, lambda *_: None), compile_for)
 
 
 def weights(result):
@@ -50,7 +53,7 @@ def with_forward(job, change):
 def recorded_graphs(monkeypatch):
     """Stand CPU recordings in for CUDA graphs."""
     replayer = trainer.Replayer
-    monkeypatch.setattr(trainer, "CudaGraphs", lambda: None)
+    monkeypatch.setattr(trainer, "CudaGraphs", lambda _: None)
     monkeypatch.setattr(trainer, "Replayer", lambda step, _: replayer(step, Recordings(step.state)))
 
 
@@ -156,9 +159,6 @@ def test_the_compiled_step_follows_the_eager_one(job):
     compiled = trained(job, replace(CPU, compiled=True))
     assert compiled.fallback == ""
     torch.testing.assert_close(weights(compiled), weights(trained(job)), rtol=1e-3, atol=1e-4)
-    other_cell = replace(job, seed=1, data=replace(job.data, labelled=job.data.labelled[:3]))
-    with torch.compiler.set_stance("fail_on_recompile"):
-        assert trained(other_cell, replace(CPU, compiled=True)).fallback == ""
 
 
 def test_without_a_compiler_it_still_runs(job):
@@ -193,9 +193,7 @@ def test_a_false_promise_of_being_capturable_falls_back(job, recorded_graphs, ch
 
 
 def test_a_model_that_cannot_take_channels_last_still_runs(job):
-    result = trained(
-        with_forward(job, lambda _, logits: logits.view(len(logits), -1).view_as(logits))
-    )
+    result = trained(with_forward(job, flattened))
     assert result.fallback.startswith("Ran without channels-last memory: view size")
 
 
@@ -252,22 +250,74 @@ def test_a_graph_that_leaves_out_any_kind_of_state_is_caught(job, kind):
         faulty.take_step(3)
 
 
-def test_a_failure_gives_up_only_what_caused_it():
-    fastest = Mode("cuda:0", "bfloat16", compiled=True, captured=True)
-    errors = torch._dynamo.exc.TorchDynamoException(), RuntimeError(), torch.OutOfMemoryError()
-    lost = [fastest.plainer(error, keep_precision=False).lacks(fastest) for error in errors]
-    assert lost == ["compilation", "a CUDA graph", "a CUDA graph"]
-    assert (
-        Mode("cpu", "bfloat16", channels_last=False).plainer(RuntimeError(), keep_precision=True)
-        is None
-    )
+def flattened(_, logits):
+    return logits.view(len(logits), -1).view_as(logits)
 
 
-def test_a_gpu_compiles_long_runs_and_captures_declared_plugins(monkeypatch):
+def in_float32(_, logits):
+    return logits @ torch.eye(16) if logits.dtype == torch.float32 else logits.numpy()
+
+
+@pytest.mark.parametrize(
+    ("change", "lost"),
+    [
+        (flattened, {"channels_last": False}),
+        (in_float32, {"precision": "float32"}),
+        (lambda _, logits: logits, {"compiled": False}),
+        (lambda _, logits: logits / logits.max().item(), {"captured": False}),
+    ],
+)
+def test_a_failure_gives_up_only_what_caused_it(job, recorded_graphs, monkeypatch, change, lost):
+    monkeypatch.setattr(torch, "compile", lambda f, **_: None if "compiled" in lost else f)
+    job = replace(job, build_strategy=ProbeStrategy, train=SETTINGS.model_copy(update={"steps": 5}))
+    fastest = Mode("cpu", "bfloat16", compiled=True, captured=True)
+    assert trained(with_forward(job, change), fastest).trainer.mode == replace(fastest, **lost)
+
+
+def test_a_plugins_own_bug_is_raised_from_the_plainest_step(job, recorded_graphs):
+    def faulty(_, logits):
+        seen.append(logits.dtype)
+        return {}["typo"]
+
+    seen = []
+    with pytest.raises(KeyError, match="typo") as raised:
+        trained(with_forward(job, faulty), Mode("cpu", "bfloat16", captured=True))
+    assert seen == [torch.bfloat16, torch.float32]
+    assert (raised.traceback[-1].name, raised.value.__context__) == ("faulty", None)
+
+
+def test_a_precision_that_the_suite_asked_for_is_never_given_up(job):
+    job = replace(job, train=SETTINGS.model_copy(update={"precision": "bfloat16"}))
+    with pytest.raises(TypeError, match="BFloat16"):
+        trained(with_forward(job, lambda _, x: x.detach().numpy()), Mode("cpu", "bfloat16"))
+
+
+def test_successive_cells_compile_each_phase_once(job, counted):
+    job, mode = replace(job, build_strategy=Bcp), replace(CPU, compiled=True)
+    recipe = SETTINGS.model_copy(update={"lr": 0.1, "optimiser": "adamw"})
+    fewer = replace(job.data, labelled=job.data.labelled[:3])
+    for cell in (job, replace(job, seed=1), replace(job, data=fewer), replace(job, train=recipe)):
+        assert trained(cell, mode).fallback == ""
+    assert counted.frame_count == 2
+
+
+@pytest.mark.parametrize(
+    ("seconds", "steps", "compiled"),
+    [(0.012, 6000, False), (0.012, 90_000, True), (0.2, 3000, True)],
+)
+def test_compiling_is_decided_by_the_time_that_it_would_save(
+    job, counted, monkeypatch, seconds, steps, compiled
+):
+    clock = SimpleNamespace(perf_counter=itertools.count(step=seconds).__next__)
+    monkeypatch.setattr(timing, "time", clock)
+    job = replace(job, build_strategy=ProbeStrategy)
+    result = trained(job, compile_for=steps)
+    assert (result.trainer.mode.compiled, result.fallback) == (compiled, "")
+    assert torch.equal(weights(result), weights(trained(job)))
+
+
+def test_a_gpu_captures_only_declared_plugins(monkeypatch):
     monkeypatch.setattr("torch.cuda.get_device_capability", lambda _: (7, 0))
-    assert fastest_mode("cuda:0", SETTINGS, [], 36_000) == (
-        Mode("cuda:0", "float16", True, True, True),
-        "",
-    )
-    mode, why = fastest_mode("cuda:0", SETTINGS, ["mine"], 300)
-    assert (mode.compiled, mode.captured, "not set on mine" in why) == (False, False, True)
+    assert fastest_mode("cuda:0", SETTINGS, []) == (Mode("cuda:0", "float16", captured=True), "")
+    mode, why = fastest_mode("cuda:0", SETTINGS, ["mine"])
+    assert (mode.captured, "not set on mine" in why) == (False, True)

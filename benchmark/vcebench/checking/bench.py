@@ -41,6 +41,8 @@ class ProbeModel(nn.Module):
 
 
 class ProbeStrategy(Strategy):
+    """The strategy under which models are tried."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.network = setup.new_network()
@@ -53,6 +55,7 @@ class ProbeStrategy(Strategy):
 
 
 def probe_network() -> Network:
+    """The model on which strategies are tried."""
     return Network(ProbeModel(), CLASSES)
 
 
@@ -61,12 +64,15 @@ def probe_job(
     train: TrainSettings,
     network: Callable[[], Network] = probe_network,
     strategy: Callable[[Setup], Strategy] = ProbeStrategy,
+    classes: int = CLASSES,
 ) -> Job:
-    """Random frames, whose class is each pixel's brightest channel."""
+    """Random frames, whose class is the brightest of each pixel's first `classes` channels."""
     images = np.random.default_rng(0).integers(
         256, size=(_FRAMES, train.size, train.size, 3), dtype=np.uint8
     )
-    records = [Record(str(i), image, image.argmax(axis=2)) for i, image in enumerate(images)]
-    decode_into(folder, Dataset(records, classes=["green", "blue"]), train.size)
+    records = [
+        Record(str(i), image, image[..., :classes].argmax(axis=2)) for i, image in enumerate(images)
+    ]
+    decode_into(folder, Dataset(records, classes=["green", "blue"][: classes - 1]), train.size)
     labelled, unlabelled = np.split(np.arange(_FRAMES), 2)
     return Job(network, strategy, TrainingFrames(Frames(folder), labelled, unlabelled), train, 0)

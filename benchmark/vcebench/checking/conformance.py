@@ -9,6 +9,7 @@ from safetensors.torch import load
 from torch import Tensor
 
 from vcebench.checking.bench import CLASSES
+from vcebench.checking.findings import NotApplicable
 from vcebench.checking.logits import require_logits
 from vcebench.checking.recording import Recordings
 from vcebench.methods.losses import supervised_loss
@@ -19,10 +20,6 @@ from vcebench.training.step import forward
 from vcebench.training.trainer import Job, Trainer
 
 PLAIN = Mode("cpu", channels_last=False)
-
-
-class NotApplicable(Exception):
-    """The plugin does not offer what this check is about."""
 
 
 def shapes(job: Job) -> None:

@@ -3,13 +3,14 @@
 import functools
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from vcebench.checking import conformance
 from vcebench.checking.bench import CLASSES, probe_job
+from vcebench.checking.findings import Status, attempt
 from vcebench.data.prepare import prepare
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
@@ -20,7 +21,6 @@ from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network, build_strategy
 from vcebench.training.trainer import Job
 
-Status = Literal["passed", "failed", "slow", "absent"]
 _MODEL_CHECKS = {
     "shapes": conformance.shapes,
     "logits": conformance.logits,
@@ -92,13 +92,13 @@ def _outcomes(
     job = job_for(plugin, choice, scratch)
     checks = _MODEL_CHECKS if isinstance(plugin.spec, ModelSpec) else _STRATEGY_CHECKS
     for position, (name, check) in enumerate(checks.items()):
-        yield name, (outcome := _attempt(functools.partial(check, job), "failed"))
+        yield name, (outcome := attempt(functools.partial(check, job), "failed"))
         if position == 0 and outcome[0] == "failed":
             return  # The rest would only repeat it.
     for name, check in _SPEED_CHECKS.items():
-        yield name, _attempt(functools.partial(check, job), "slow")
+        yield name, attempt(functools.partial(check, job), "slow")
     # A false promise of being safe to replay would give wrong numbers.
-    outcome = _attempt(
+    outcome = attempt(
         lambda: conformance.replay(job), "failed" if plugin.spec.capturable else "slow"
     )
     if outcome[0] == "passed" and not plugin.spec.capturable:
@@ -116,7 +116,7 @@ def _dataset_outcomes(
 
     yield (
         "frames and masks",
-        (outcome := _attempt(lambda: refuse(load(16).dataset.problems), "failed")),
+        (outcome := attempt(lambda: refuse(load(16).dataset.problems), "failed")),
     )
     if outcome[0] == "passed":
         first, second = load(16), load(8)
@@ -126,14 +126,3 @@ def _dataset_outcomes(
             second.split_fingerprint,
         )
         yield "determinism", ("passed", "") if same else ("failed", "two readings differ")
-
-
-def _attempt(check: Callable[[], object], otherwise: Status) -> tuple[Status, str]:
-    try:
-        check()
-    except conformance.NotApplicable as reason:
-        return "absent", str(reason)
-    except Exception as error:
-        kind = "" if isinstance(error, AssertionError | InputError) else f"{type(error).__name__}: "
-        return otherwise, kind + str(error).strip().partition("\n")[0][:300]
-    return "passed", ""

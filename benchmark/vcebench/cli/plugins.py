@@ -1,4 +1,4 @@
-"""`list` and `check-plugin`."""
+"""`list`, `check-plugin` and `check-device`."""
 
 import textwrap
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vcebench
-from vcebench.cli.arguments import Overrides, PluginFiles, parse_overrides
+from vcebench.cli.arguments import Device, Overrides, PluginFiles, parse_overrides
 
 app = typer.Typer()
 
@@ -50,3 +50,16 @@ def check_plugin(
         detail = f": {finding.detail}" if finding.detail else ""
         print(printable(f"{finding.status:6} {finding.plugin}: {finding.check}{detail}"))
     raise typer.Exit(int(any(finding.status == "failed" for finding in findings)))
+
+
+@app.command()
+def check_device(device: Device = None) -> None:
+    """Prove that training is right on a GPU or CPU, and time a step."""
+    from vcebench.messages import console
+    from vcebench.training.modes import tune_process
+
+    tune_process("cpu")
+    with console.status("Checking. This takes up to two minutes."):
+        report = vcebench.check_device(device)
+    print(report)
+    raise typer.Exit(int(not report.passed))

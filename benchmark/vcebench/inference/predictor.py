@@ -1,6 +1,7 @@
 """A trained cell, or an ensemble of them, ready for new frames."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
 
 T = TypeVar("T")
+_RESIZING_THREADS = 8  # A GPU segments a frame sooner than one core resizes it.
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,13 @@ class Predictor:
         self, frames: Iterable[tuple[T, Pixels]]
     ) -> Iterator[tuple[list[tuple[T, Pixels]], Tensor]]:
         """Tagged frames, with their probabilities at the training size."""
-        resized = (((tag, frame), resize_frame(frame, self.size)) for tag, frame in frames)
-        for batch in batches_ahead(resized, self.members[0].batch):
-            pixels = np.stack([small for _, small in batch])
-            each = [member.probabilities(pixels) for member in self.members]
-            mean = torch.stack(each).mean(dim=0) if len(each) > 1 else each[0]
-            yield [tagged for tagged, _ in batch], mean
+        with ThreadPoolExecutor(_RESIZING_THREADS) as pool:
+            resized = ((pair, pool.submit(resize_frame, pair[1], self.size)) for pair in frames)
+            for batch in batches_ahead(resized, self.members[0].batch):
+                pixels = [small.result() for _, small in batch]
+                each = [member.probabilities(pixels) for member in self.members]
+                mean = torch.stack(each).mean(dim=0) if len(each) > 1 else each[0]
+                yield [tagged for tagged, _ in batch], mean
 
 
 def load_model(
@@ -107,12 +110,13 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         network.model.load_state_dict(load(weights))
         size = TrainSettings(size=record.settings.train["size"]).size
         precision = "float32" if how.precision == "float32" else best_precision(device)
-        mode = Mode(device, precision, how.channels_last)
+        replays = device != "cpu" and plugin.spec.capturable and record.settings.train["capture"]
+        mode = Mode(device, precision, how.channels_last, captured=replays)
     except SafetensorError as error:
         raise Damaged(folder.path / WEIGHTS, advice) from error
     except (KeyError, TypeError, ValueError, RuntimeError, OSError) as error:
         raise InputError(f"{folder.path}: cannot be loaded: {str(error)[:400]}") from error
-    return Predictor([Segmenter(mode.place(network).eval(), mode)], size, record.classes)
+    return Predictor([Segmenter(mode.place(network).eval(), mode, size)], size, record.classes)
 
 
 def _options(
@@ -135,4 +139,7 @@ def _options(
             is_gone = isinstance(found, Path) and not found.exists()
             is_optional = plugin.options.model_fields[key].default is None
             options |= as_stored([(key, None if is_gone and is_optional else found)])
+    if "checkpoint" in options and model.options.get("pretrained") is True:
+        optional = plugin.options.model_fields["checkpoint"].default is None
+        options["checkpoint"] = None if optional else options["checkpoint"]
     return options

@@ -27,11 +27,10 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     network.model.load_state_dict(load_file(weights))
     same_kind = how.device.startswith("CPU") == (trainer.device == "cpu")
     kept = same_kind or how.precision == "float32" or cell.train.precision != "auto"
-    mode = Mode(
-        trainer.device, how.precision if kept else best_precision(trainer.device), how.channels_last
-    )
+    precision = how.precision if kept else best_precision(trainer.device)
+    mode = Mode(trainer.device, precision, how.channels_last, captured=how.captured and same_kind)
     frames, rows = cell.data.frames, cell.scored
-    masks = TimedMasks(Segmenter(mode.place(network).eval(), mode), frames, rows)
+    masks = TimedMasks(Segmenter(mode.place(network).eval(), mode, cell.train.size), frames, rows)
     with cell.evaluation(out).drafting() as draft:
         lines = score_masks(frames, rows, cell.data.groups[rows], masks, draft.write_mask)
         draft.share(weights, WEIGHTS, training.weights)

@@ -10,19 +10,20 @@ import torch
 from safetensors import SafetensorError
 
 from vcebench.checking.promises import broken_promise
+from vcebench.devices import device_name
 from vcebench.digests import content_digest
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import ModelSpec, StrategySpec
-from vcebench.running.environment import environment, peak_memory_mb, reset_peak_memory
 from vcebench.store.reading import stamp_of
-from vcebench.store.records import Cost, Training
+from vcebench.store.records import Cost, Environment, Training
 from vcebench.store.trainings import TrainingFolder, thinned
 from vcebench.training.building import build_network, build_strategy
 from vcebench.training.checkpoint import as_safetensors, read_position
 from vcebench.training.feed import TrainingFrames
 from vcebench.training.loop import Controls, train
+from vcebench.training.machine import peak_memory_mb, reset_peak_memory, versions
 from vcebench.training.modes import Mode, fastest_mode
 from vcebench.training.trainer import Job
 
@@ -50,11 +51,11 @@ class CellTrainer:
             chosen.seed,
         )
 
-    def first_mode(self, cell: Cell, shared_steps: int) -> tuple[Mode, str]:
+    def first_mode(self, cell: Cell) -> tuple[Mode, str]:
         """The mode to try first, and why it has no graph."""
         plugins: tuple[Plugin[Any], ...] = self._plugins(cell)
         undeclared = [plugin.spec.name for plugin in plugins if not plugin.spec.capturable]
-        mode, note = fastest_mode(self.device, cell.train, undeclared, shared_steps)
+        mode, note = fastest_mode(self.device, cell.train, undeclared)
         for plugin, choice in zip(plugins, (cell.model, cell.strategy), strict=True):
             if mode.captured and (reason := broken_promise(plugin, choice)):
                 return replace(mode, captured=False), f"Ran without a CUDA graph: {reason}"
@@ -75,10 +76,11 @@ class CellTrainer:
             if self._settled and self._settled[0].compiled:
                 torch.compiler.reset()
             self._compilation, self._settled = cell.compilation, None
-        mode, note = self._settled or self.first_mode(cell, shared_steps)
+        mode, note = self._settled or self.first_mode(cell)
+        undecided = not self._settled and cell.train.compile == "auto" and self.device != "cpu"
         _discard_if_damaged(folder.checkpoint)
         reset_peak_memory(self.device)
-        trained = train(self.job(cell), mode, controls)
+        trained = train(self.job(cell), mode, controls, shared_steps if undecided else 0)
         step, note = trained.trainer.step, trained.fallback or note
         if not trained.resumed_at:  # A resumed cell keeps its own precision, and passes none on.
             self._settled = step.mode, note
@@ -87,7 +89,7 @@ class CellTrainer:
         record = Training(
             name=folder.path.name,
             attempt=attempt,
-            environment=environment(step.mode),
+            environment=_environment(step.mode),
             cost=Cost(
                 train_seconds=round(trained.seconds, 3),
                 warm_up_seconds=round(trained.warm_up_seconds, 3),
@@ -96,7 +98,7 @@ class CellTrainer:
                 own_optimiser=step.has_own_optimiser,
                 parameters=sum(weight.numel() for weight in network.parameters()),
                 pretrained=bool(network.pretrained_parameters()),
-                peak_memory_mb=peak_memory_mb(self.device),
+                peak_memory_mb=peak_memory_mb(trained.trainer),
             ),
             citations=[plugin.spec.citation for plugin in self._plugins(cell)],
             note=note,
@@ -109,6 +111,11 @@ class CellTrainer:
     def _plugins(self, cell: Cell) -> tuple[Plugin[ModelSpec], Plugin[StrategySpec]]:
         find = self.registry.find
         return find(ModelSpec, cell.model.name), find(StrategySpec, cell.strategy.name)
+
+
+def _environment(mode: Mode) -> Environment:
+    how = vars(mode) | {"device": device_name(mode.device), "threads": torch.get_num_threads()}
+    return Environment.model_validate(how | {"versions": versions()})
 
 
 def _discard_if_damaged(checkpoint: Path) -> None:

@@ -45,14 +45,14 @@ def _try_a_forward_pass(strategy: Strategy, size: int, device: str) -> None:
 
 def pace_of(cell: Cell, cells: CellTrainer) -> Outcome:
     """From a few steps that are thrown away, and a few frames."""
-    job, (mode, _) = cells.job(cell), cells.first_mode(cell, 0)
+    job, (mode, _) = cells.job(cell), cells.first_mode(cell)
     trainer = Trainer(job, replace(mode, compiled=False))
     step_seconds = seconds_per_step(trainer)
     started = time.perf_counter()
     Trainer(job, trainer.mode)
     building = time.perf_counter() - started
     frames, rows = cell.data.frames, cell.scored[:_TIMED_FRAMES]
-    segmenter = Segmenter(trainer.strategy.scored_network().eval(), trainer.mode)
+    segmenter = Segmenter(trainer.strategy.scored_network().eval(), trainer.mode, cell.train.size)
     list(TimedMasks(segmenter, frames, rows[:1]))
     started = time.perf_counter()
     score_masks(

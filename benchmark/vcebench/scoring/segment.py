@@ -1,5 +1,7 @@
 """From frames to masks. Scoring and `predict` both come through here."""
 
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,31 +11,55 @@ from torch.nn import functional
 
 from vcebench.media.images import Pixels
 from vcebench.methods.network import Network
+from vcebench.scoring.folding import folded
 from vcebench.training.augment import as_images
+from vcebench.training.graphs import CudaGraphs, ReplayedFunction
 from vcebench.training.modes import Mode
+
+# A batch holds as many pixels as this many of the paper's frames, up to twice as many frames.
+_BATCH = {"cuda": 32, "cpu": 4}
+_PAPERS_PIXELS = 336**2
 
 
 @dataclass(frozen=True)
 class Segmenter:
+    """A trained network, in eval mode and placed by `mode`, for frames of the training size."""
+
     network: Network
     mode: Mode
+    size: int
 
     @property
     def batch(self) -> int:
-        return 32 if self.mode.device_type == "cuda" else 4
+        """Frames at a time: fewer as they grow, so that memory does not."""
+        usual = _BATCH[self.mode.device_type]
+        return max(1, min(2 * usual, usual * _PAPERS_PIXELS // self.size**2))
 
     @torch.no_grad()
-    def probabilities(self, frames: Pixels) -> Tensor:
-        """N x classes x size x size, for at most one batch of frames at the training size."""
+    def probabilities(self, frames: Pixels | Sequence[Pixels]) -> Tensor:
+        """N x classes x size x size, for at most one batch of frames."""
         # Always a full batch: another shape may pick other kernels, which round differently.
-        full = np.zeros((self.batch, *frames.shape[1:]), np.uint8)
-        full[: len(frames)] = frames
-        with self.mode.autocast():
-            logits = self.network(as_images(torch.from_numpy(full).to(self.mode.device)))
-        probabilities = torch.softmax(logits[: len(frames)], dim=1)
+        shape, on_gpu = (self.batch, *frames[0].shape), self.mode.device_type == "cuda"
+        full = torch.empty(shape, dtype=torch.uint8, pin_memory=on_gpu)
+        np.stack(list(frames), out=full.numpy()[: len(frames)])
+        full[len(frames) :] = 0
+        probabilities = self._segment(full.to(self.mode.device, non_blocking=True))[: len(frames)]
         if not probabilities.sum().isfinite():
             raise FloatingPointError("The network's predictions are not finite.")
         return probabilities
+
+    @functools.cached_property
+    def _segment(self) -> Callable[[Tensor], Tensor]:
+        # Not a user's frame, so that scoring and `predict` come to the same network.
+        probe = torch.rand(1, 3, self.size, self.size, generator=torch.Generator().manual_seed(0))
+        network, mode = folded(self.network, probe.to(self.mode.device)), self.mode
+
+        def segment(frames: Tensor) -> Tensor:
+            with mode.autocast():
+                logits = network(as_images(frames))
+            return torch.softmax(logits, dim=1)
+
+        return ReplayedFunction(segment, CudaGraphs(mode.device)) if mode.captured else segment
 
 
 def mask_at(probabilities: Tensor, height: int, width: int) -> Pixels:

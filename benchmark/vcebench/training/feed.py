@@ -20,9 +20,13 @@ _CHUNK = 128
 
 @dataclass(frozen=True)
 class TrainingFrames:
+    """The frames that one training may read."""
+
     frames: Frames
     labelled: Rows
     unlabelled: Rows
+    streamed: bool = False
+    """Read them from disk, even if they would fit on the device."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Feed:
         self._reader = ThreadPoolExecutor(1)
         count, size = sum(batch for _, batch in self._streams), data.frames.size
         fits = len(data.frames.index) * size * size * 4 <= _room(device)
-        self._resident = _resident(data.frames, device) if fits else None
+        self._resident = _resident(data.frames, device) if fits and not data.streamed else None
         self.inputs = Inputs(
             frames=torch.zeros(count, size, size, 3, dtype=torch.uint8, device=device),
             masks=torch.zeros(train.labelled_batch, size, size, dtype=torch.uint8, device=device),

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import functools
 import gc
 import time
 from collections.abc import Callable
@@ -9,10 +10,13 @@ from pathlib import Path
 import torch
 
 from vcebench.training.checkpoint import Position, load_checkpoint, read_position, save_checkpoint
+from vcebench.training.fallback import plainer_mode, released
 from vcebench.training.modes import Mode
+from vcebench.training.timing import repays_compiling, seconds_per_step
 from vcebench.training.trainer import Job, Trainer
 
 _SECONDS_BETWEEN_READS = 0.5
+_FEWEST_STEPS_TO_COMPILE = 1000
 
 
 class Stopped(BaseException):
@@ -22,12 +26,14 @@ class Stopped(BaseException):
 class _ModeFailed(Exception):
     """A step that was on trial raised, so a plainer mode may work."""
 
-    def __init__(self, error: Exception) -> None:
-        self.error = error
+    def __init__(self, number: int, error: Exception) -> None:
+        self.number, self.error = number, error
 
 
 @dataclass(frozen=True)
 class Controls:
+    """How the caller follows a training, and stops it."""
+
     checkpoint: Path
     checkpoint_seconds: float
     should_stop: Callable[[], bool]
@@ -36,33 +42,52 @@ class Controls:
 
 @dataclass(frozen=True)
 class Trained:
+    """A finished training, and what it cost."""
+
     trainer: Trainer
     seconds: float
     warm_up_seconds: float
-    """Spent compiling and capturing, and not counted in `seconds`."""
+    """Spent choosing the mode, compiling and capturing, and not counted in `seconds`."""
     resumed_at: int
     fallback: str = ""
     """Why a plainer mode was used than the one asked for."""
 
 
-def train(job: Job, mode: Mode, controls: Controls) -> Trained:
-    """Train in `mode`, or in the first plainer mode that works."""
+def train(job: Job, mode: Mode, controls: Controls, compile_for: int = 0) -> Trained:
+    """Train in `mode`, less whichever of its features do not work.
+
+    `compile_for` counts the steps that one compilation would serve, this job's among them. The step
+    is compiled if, timed in `mode`, it is slow enough to repay that.
+    """
     if controls.checkpoint.exists():
         saved = read_position(controls.checkpoint)
         if saved.device_type == mode.device_type == "cpu":
             torch.set_num_threads(saved.threads)
             mode = replace(mode, precision=saved.precision, channels_last=saved.channels_last)
-    asked, fallback = mode, ""
+    asked, reasons, started = mode, [], time.monotonic()
     while True:
         try:
-            return replace(_train_in(job, mode, controls), fallback=fallback)
+            if compile_for >= _FEWEST_STEPS_TO_COMPILE and _is_worth_compiling(
+                job, mode, compile_for
+            ):
+                asked, mode = replace(asked, compiled=True), replace(mode, compiled=True)
+            compile_for, settling = 0, time.monotonic() - started
+            trained = _train_in(job, mode, controls)
+            break
         except _ModeFailed as failure:
-            plainer = mode.plainer(failure.error, keep_precision=job.train.precision != "auto")
-            if plainer is None:
-                raise failure.error from None
-            reason = str(failure.error).strip().partition("\n")[0][:200]
-            mode, fallback = plainer, f"Ran without {plainer.lacks(asked)}: {reason}"
-        gc.collect()  # The failed attempt's networks and graphs.
+            number, error = failure.number, failure.error
+            released(failure)
+        mode = plainer_mode(job, mode, number, released(error))
+        reasons.append(str(error).strip().partition("\n")[0][:200])
+        gc.collect()  # The failed attempts' networks and graphs.
+    fallback = f"Ran without {mode.lacks(asked)}: {'; '.join(reasons)}" if reasons else ""
+    return replace(trained, fallback=fallback, warm_up_seconds=trained.warm_up_seconds + settling)
+
+
+def _is_worth_compiling(job: Job, mode: Mode, steps: int) -> bool:
+    trainer = Trainer(job, mode)
+    seconds = seconds_per_step(trainer, functools.partial(_take_step, trainer))
+    return repays_compiling(trainer, seconds, steps)
 
 
 def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
@@ -75,12 +100,7 @@ def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
     last_read = last_saved = time.monotonic()
     for done in range(first + 1, job.train.steps + 1):
         started = time.monotonic()
-        try:
-            trainer.take_step(done - 1)
-        except Exception as error:
-            if trainer.on_trial:
-                raise _ModeFailed(error) from error
-            raise
+        _take_step(trainer, done - 1)
         now, stopping = time.monotonic(), controls.should_stop()
         if trainer.on_trial and (mode.compiled or mode.captured):
             warm_up_seconds += now - started
@@ -96,6 +116,15 @@ def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
             if stopping:
                 raise Stopped
     return Trained(trainer, seconds - warm_up_seconds, warm_up_seconds, first)
+
+
+def _take_step(trainer: Trainer, number: int) -> None:
+    try:
+        trainer.take_step(number)
+    except Exception as error:
+        if trainer.on_trial:
+            raise _ModeFailed(number, error) from error
+        raise
 
 
 def _latest_loss(trainer: Trainer, done: int) -> float:

@@ -2,7 +2,7 @@
 
 import ctypes
 import platform
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
@@ -12,12 +12,12 @@ from vcebench.methods.network import Network
 from vcebench.suite.settings import Precision, TrainSettings
 
 M = TypeVar("M", bound=nn.Module)
-# An estimate of the steps after which compiling for a GPU has paid for itself.
-_STEPS_TO_REPAY_COMPILING = 6000
 
 
 @dataclass(frozen=True)
 class Mode:
+    """Where a step runs, and with which features of the fast path."""
+
     device: str
     precision: Precision = "float32"
     channels_last: bool = True
@@ -26,9 +26,11 @@ class Mode:
 
     @property
     def device_type(self) -> str:
+        """`cpu` or `cuda`."""
         return torch.device(self.device).type
 
     def autocast(self) -> torch.autocast:
+        """The context for forward passes."""
         # The cast cache would outlive a graph capture, and hides weights from autograd when a
         # network is first used without gradients.
         low = self.precision != "float32"
@@ -36,6 +38,7 @@ class Mode:
         return torch.autocast(self.device_type, dtype, enabled=low, cache_enabled=False)
 
     def place(self, module: M) -> M:
+        """Move the module to the device, in this memory layout."""
         layout = torch.channels_last if self.channels_last else torch.contiguous_format
         module.to(self.device)
         for weight in module.parameters():
@@ -46,22 +49,16 @@ class Mode:
                 network.layout = layout
         return module
 
-    def plainer(self, error: Exception, keep_precision: bool) -> "Mode | None":
-        """The next mode to try after this one has raised `error`."""
-        if isinstance(error, torch.OutOfMemoryError | MemoryError):
-            return replace(self, captured=False) if self.captured else None
-        compiler_failed = type(error).__module__.startswith(("torch._dynamo", "torch._inductor"))
-        if self.compiled and (compiler_failed or not self.captured):
-            return replace(self, compiled=False)
-        if self.captured:
-            return replace(self, captured=False)
-        if self.channels_last:
-            return replace(self, channels_last=False)
-        if self.precision != "float32" and not keep_precision:
-            return replace(self, precision="float32")
-        return None
+    def __str__(self) -> str:
+        features = {
+            "channels-last": self.channels_last,
+            "compiled": self.compiled,
+            "CUDA graph": self.captured,
+        }
+        return " + ".join([self.precision, *(name for name, on in features.items() if on)])
 
     def lacks(self, other: "Mode") -> str:
+        """The features that `other` has and this mode has not, in words."""
         names = {
             "captured": "a CUDA graph",
             "compiled": "compilation",
@@ -73,16 +70,13 @@ class Mode:
         )
 
 
-def fastest_mode(
-    device: str, train: TrainSettings, undeclared: list[str], shared_steps: int
-) -> tuple[Mode, str]:
+def fastest_mode(device: str, train: TrainSettings, undeclared: list[str]) -> tuple[Mode, str]:
     """The mode to try first, and why it has no graph. `undeclared` plugins are not capturable."""
     on_gpu = device.startswith("cuda")
-    worth_compiling = on_gpu and shared_steps >= _STEPS_TO_REPAY_COMPILING
     mode = Mode(
         device,
         best_precision(device) if train.precision == "auto" else train.precision,
-        compiled=worth_compiling if train.compile == "auto" else train.compile,
+        compiled=train.compile is True,
         captured=on_gpu and train.capture and not undeclared,
     )
     why = f"Ran without a CUDA graph: capturable=True is not set on {' or '.join(undeclared)}."
@@ -90,6 +84,7 @@ def fastest_mode(
 
 
 def best_precision(device: str) -> Precision:
+    """The fastest that the device does in hardware."""
     if device.startswith("cuda"):
         generation = torch.cuda.get_device_capability(device)[0]
         return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"

@@ -7,6 +7,7 @@ from torch.optim import SGD, AdamW, Optimizer
 from vcebench.methods.network import Network
 from vcebench.methods.strategy import Strategy
 from vcebench.suite.settings import Recipe
+from vcebench.training.modes import Mode
 
 _ADAMW_DECAY = 0.01
 _SGD_KEYS = ["lr", "momentum", "weight_decay"]
@@ -51,16 +52,18 @@ def _pretrained(strategy: Strategy) -> set[Tensor]:
 
 
 class LearningRates:
-    def __init__(self, optimiser: Optimizer, device: str) -> None:
+    """An optimiser's rates, as multiples of those that it started with."""
+
+    def __init__(self, optimiser: Optimizer, mode: Mode) -> None:
         self._groups = optimiser.param_groups
         self._initial = [float(group["lr"]) for group in self._groups]
         self.on_device = all(group.get("fused") for group in self._groups)
         """Only a fused optimiser reads its rate from a tensor without the host's help."""
         for group, rate in zip(self._groups, self._initial, strict=True):
             if self.on_device:
-                group["lr"] = torch.tensor(rate, device=device)
+                group["lr"] = torch.tensor(rate, device=mode.device)
                 if "capturable" in group:
-                    group["capturable"] = device.startswith("cuda")
+                    group["capturable"] = mode.captured and mode.device_type == "cuda"
 
     def scale(self, factor: Tensor) -> None:
         for group, rate in zip(self._groups, self._initial, strict=True):

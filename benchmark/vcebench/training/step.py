@@ -22,7 +22,7 @@ class Step:
         own = strategy.optimiser()
         self.optimiser = own or suite_optimiser(strategy, train)
         self.has_own_optimiser = own is not None
-        self.rates = LearningRates(self.optimiser, mode.device)
+        self.rates = LearningRates(self.optimiser, mode)
         self.scaler = torch.amp.GradScaler(mode.device_type, enabled=mode.precision == "float16")
         self.curve: dict[str, Tensor] = {}
         """Each logged value at every step; NaN where it was not logged."""

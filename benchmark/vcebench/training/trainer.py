@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+import torch
+
 from vcebench.methods.network import Network
 from vcebench.methods.strategy import Setup, Strategy
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.feed import Feed, TrainingFrames
+from vcebench.training.graphs import CudaGraphs
 from vcebench.training.modes import Mode
-from vcebench.training.replay import TRIAL_STEPS, CudaGraphs, Replayer
+from vcebench.training.replay import TRIAL_STEPS, Replayer
 from vcebench.training.seeding import reseed
 from vcebench.training.step import Step
 
@@ -26,6 +29,7 @@ class Job:
     seed: int
 
     def new_strategy(self) -> Strategy:
+        """Initialised from the seed, on the CPU."""
         calls = itertools.count()
 
         def new_network() -> Network:
@@ -46,12 +50,16 @@ class Trainer:
         streams = self.strategy.unlabelled_batches
         self.feed = Feed(job.data, job.train, streams, job.seed, mode.device)
         self.step = Step(self.strategy, self.feed.inputs, job.train, mode)
-        self.replayer = Replayer(self.step, CudaGraphs()) if mode.captured else None
+        self.replayer = Replayer(self.step, CudaGraphs(mode.device)) if mode.captured else None
         self.on_trial = True
         """Whether the latest step was among its phase's first, where a mode shows if it works."""
         self._visits: Counter[Hashable] = Counter()
+        self.gpu_bytes: dict[Hashable, int] = {}
+        """For each phase, the most that a step holds at once, weights and frames included."""
 
     def take_step(self, number: int) -> None:
+        """Its frames and its draws depend on the seed and `number` alone."""
+
         def reseed_step() -> None:
             reseed(self.mode.device, "step", self.job.seed, number)
 
@@ -60,7 +68,13 @@ class Trainer:
         phase = self.strategy.phase(number)
         self._visits[phase] += 1
         self.on_trial = self._visits[phase] <= (TRIAL_STEPS if self.replayer else 1)
+        # A phase's second step counts: after cuDNN's trials, and before graphs and their checks.
+        measured = self.mode.device_type == "cuda" and self._visits[phase] <= 2
+        if measured:
+            torch.cuda.reset_peak_memory_stats(self.mode.device)
         if self.replayer:
             self.replayer(phase, self._visits[phase], reseed_step)
         else:
             self.step(phase)
+        if measured:
+            self.gpu_bytes[phase] = torch.cuda.max_memory_allocated(self.mode.device)

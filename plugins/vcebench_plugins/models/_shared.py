@@ -1,12 +1,9 @@
 """Parts that several models use."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-import vcebench
 
 
 class EncoderDecoder(nn.Module):
@@ -43,14 +40,3 @@ def conv_norm(
 ) -> list[nn.Module]:
     more.setdefault("padding", 1 if kernel == 3 else 0)
     return [nn.Conv2d(inputs, outputs, kernel, bias=False, **more), nn.BatchNorm2d(outputs)]
-
-
-def fetching(name: str, build: Callable[[], Any]) -> Any:
-    """Build a library's model, turning a bad name or a failed download into a message."""
-    try:
-        return build()
-    except Exception as error:
-        raise vcebench.InputError(
-            f"'{name}' could not be built ({str(error).strip().splitlines()[0][:300]}). Check its "
-            "name. Pretrained weights are downloaded from huggingface.co on first use."
-        ) from error

@@ -1,14 +1,16 @@
 """Models from segmentation-models-pytorch."""
 
-from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
 import vcebench
-from vcebench_plugins.models._shared import EncoderDecoder, Normalise, fetching
+from vcebench_plugins.models._shared import Normalise
+from vcebench_plugins.models._timm import OnTimm, resized
 
 
-class Smp(EncoderDecoder):
+class Smp(OnTimm):
     """Any architecture of segmentation-models-pytorch, on any timm encoder."""
 
     def __init__(
@@ -18,31 +20,35 @@ class Smp(EncoderDecoder):
         architecture: str = "unet",
         encoder: str = "resnet18.a1_in1k",
         pretrained: bool = True,
+        freeze: bool = False,
+        checkpoint: Path | None = None,
     ) -> None:
         import segmentation_models_pytorch as smp  # Takes seconds, so only when it is used.
 
-        super().__init__()
-        name = f"tu-{encoder.removeprefix('tu-')}"
-        weights = pretrained or None
-        self.pretrained = pretrained
-        self.net = fetching(
-            f"{architecture} on {encoder}",
-            lambda: smp.create_model(architecture, name, weights, in_channels, classes),
+        super().__init__(encoder.removeprefix("tu-"), pretrained, freeze, checkpoint)
+        arguments = architecture, f"tu-{self.name}", pretrained or None, in_channels, classes
+        # DPT's scales meet only for patches of a power of two. timm resamples the weights to fit.
+        patch = {"patch_size": 16} if architecture.lower() == "dpt" and "patch14" in encoder else {}
+        self.net = self.create(
+            lambda **options: smp.create_model(*arguments, **patch, **options),
+            lambda net: net.encoder,
         )
         self.normalise = Normalise(self.net.encoder.model.pretrained_cfg if pretrained else None)
 
-    def encode(self, images: Tensor) -> tuple[list[Tensor], list[list[Tensor]]]:
-        encoded = self.net.encoder(self.normalise(images))
+    def backbone(self) -> nn.Module:
+        encoder: nn.Module = self.net.encoder
+        return encoder
+
+    def encode(self, images: Tensor) -> tuple[list[Tensor], Any]:
+        sides = images.shape[2:]
+        encoded = self.net.encoder(self.normalise(resized(images, self.only_size or sides)))
         # DPT's encoder also returns prefix tokens.
         features, *tokens = encoded if isinstance(encoded, tuple) else (encoded,)
-        return list(features), tokens
+        return list(features), (tokens, sides)
 
-    def decode(self, features: list[Tensor], context: list[list[Tensor]]) -> Tensor:
-        logits: Tensor = self.net.segmentation_head(self.net.decoder(features, *context))
-        return logits
-
-    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
-        return list(self.net.encoder.parameters()) if self.pretrained else []
+    def decode(self, features: list[Tensor], context: Any) -> Tensor:
+        tokens, sides = context
+        return resized(self.net.segmentation_head(self.net.decoder(features, *tokens)), sides)
 
 
 def linknet(in_channels: int, classes: int) -> nn.Module:
