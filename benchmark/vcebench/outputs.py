@@ -20,6 +20,10 @@ class OutputFolder:
         ledger = path / _LEDGER
         self._written = set(ledger.read_bytes().split()) if ledger.is_file() else set()
 
+    @property
+    def is_new(self) -> bool:
+        return not self._written
+
     def is_foreign(self, name: str | Path) -> bool:
         path = self.path / name
         return path.exists() and (

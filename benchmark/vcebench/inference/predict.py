@@ -65,7 +65,14 @@ def _predict_images(
     model: Predictor, source: Path, out: OutputFolder, overlays: bool
 ) -> Prediction:
     names = _output_names(source, out.path)
-    out.check(kind / name for kind in _KINDS[: 1 + overlays] for name in names.values())
+    for kind in _KINDS[: 1 + overlays]:
+        # Predictions do not belong among true masks, even under other names.
+        there = (
+            path.relative_to(out.path) for path in (out.path / kind).rglob("*") if is_image(path)
+        )
+        out.check(
+            [*itertools.islice(there, int(out.is_new)), *(kind / name for name in names.values())]
+        )
     problems: list[str] = []
 
     def readable() -> Iterator[tuple[Path, Pixels]]:
