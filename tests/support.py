@@ -104,7 +104,7 @@ def write_video(path, frames, codec="libx264rgb", rate=10):
     return path
 
 
-def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=()):
+def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=(), comparisons=()):
     """`rows` maps (model, strategy, budget) to Dice as seeds x frames. Each frame is a group."""
     frames = len(next(iter(rows.values()))[0])
     facts = DataFacts(
@@ -159,6 +159,7 @@ def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=
             finished=True,
             datasets={facts.key: facts},
             entries=entries,
+            comparisons=comparisons,
         )
     )
     return folder

@@ -1,56 +1,99 @@
 """Which differences on a board are real."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vcebench.analysis.boards import Board
 from vcebench.analysis.rows import Row
 from vcebench.analysis.statistics import (
+    FEWEST_GROUPS,
     FEWEST_SEEDS,
     LEVEL,
     Estimate,
     estimate,
     holm,
+    seeds_to_settle,
     too_little_evidence,
+    trails,
 )
+from vcebench.suite.planned import Comparison
+
+Pair = tuple[Row, Row]
+"""A row, and the row that it is compared with."""
 
 
 @dataclass(frozen=True)
 class Verdicts:
+    """What the statistics say of a board."""
+
     intervals: dict[Row, Estimate]
     baselines: dict[Row, Row]
     gains: dict[Row, Estimate]
-    """Dice minus the baseline's, with Holm's p. It is NaN where there is too little evidence."""
+    """Dice minus the baseline's, with Holm's p. That is NaN where no test is made."""
+    planned: dict[Pair, Estimate]
+    """If the suite planned any comparison on this board, only these have a p."""
+    seeds_needed: dict[Pair, float]
+    """For each tested gain that is not significant. Infinite if it takes more groups."""
     tied: set[Row]
     """The rows that cannot be told from their budget's best, which is among them."""
     no_winner: str
     """Why none is claimed."""
 
 
-def judge(board: Board, baseline: Mapping[str, str]) -> Verdicts:
+def judge(board: Board, baseline: Mapping[str, str], comparisons: Sequence[Comparison]) -> Verdicts:
+    """Test the planned `comparisons` or, if there are none, every row against its baseline."""
     rows = board.ranked
     intervals = {row: estimate(row.by_group[2], row.by_group[1]) for row in rows}
     candidates = [row for row in rows if _can_be_baseline(row, baseline)]
     baselines = {row: base for row in rows if (base := _baseline_of(row, candidates, baseline))}
-    gains = _corrected({row: _difference(row, base) for row, base in baselines.items()})
+    planned = _planned_pairs(board.rows, comparisons)
+    found = {pair: _difference(*pair) for pair in planned or baselines.items()}
+    # A planned comparison counts even if its row has failed.
+    family = len(planned) or sum(not math.isnan(gain.p) for gain in found.values()) or len(found)
+    tested = _corrected(found, family)
+    gains = {
+        row: tested.get((row, base)) or replace(_difference(row, base), p=math.nan)
+        for row, base in baselines.items()
+    }
     seeds = max((len(row.by_seed) for row in rows), default=0)
-    no_winner = too_little_evidence(seeds, len(rows[0].by_group[0])) if rows else ""
-    tested = [
-        [r for r in same if len(r.by_seed) >= FEWEST_SEEDS] for same in board.ranked_by_budget()
-    ]
-    tied: set[Row] = set()
-    for best, *others in [] if no_winner else filter(None, tested):
-        # The best was picked after the fact, so every pair counts as a comparison.
-        pairs = math.comb(len(others) + 1, 2)
-        gaps = _corrected({row: _difference(row, best) for row in others}, pairs)
-        close = [row for row, gap in gaps.items() if not gap.p < LEVEL]
-        tied.update([best, *close] if close else [])
-    return Verdicts(intervals, baselines, gains, tied, no_winner)
+    groups = len(rows[0].by_group[0]) if rows else 0
+    needed = {
+        pair: seeds_to_settle(gain.mean, gain.spread, family)
+        if groups >= FEWEST_GROUPS
+        else math.inf
+        for pair, gain in tested.items()
+        if gain.spread and gain.mean and not gain.p < LEVEL
+    }
+    no_winner = too_little_evidence(seeds, groups) if rows else ""
+    tied = set() if no_winner else {row for same in board.ranked_by_budget() for row in _tied(same)}
+    return Verdicts(intervals, baselines, gains, tested if planned else {}, needed, tied, no_winner)
+
+
+def _tied(ranked: list[Row]) -> list[Row]:
+    """Empty if the best stands alone."""
+    rows = [row for row in ranked if len(row.by_seed) >= FEWEST_SEEDS]
+    close = [row for row in rows[1:] if not trails(_difference(row, rows[0]), len(rows) - 1)]
+    return [rows[0], *close] if close else []
+
+
+def _planned_pairs(rows: list[Row], comparisons: Sequence[Comparison]) -> list[Pair]:
+    pairs = (
+        (
+            row,
+            _fairest(row, [other for other in rows if comparison.opposes(row.entry, other.entry)]),
+        )
+        for row in rows
+        for comparison in comparisons
+        if comparison.includes(row.entry)
+    )
+    return list(dict.fromkeys((row, other) for row, other in pairs if other))
 
 
 def _difference(row: Row, other: Row) -> Estimate:
     """Paired over the seeds that both have."""
+    if row.trouble or other.trouble:
+        return Estimate(math.nan)
     seeds = sorted(row.by_seed.keys() & other.by_seed.keys())
     if not seeds:
         return Estimate(row.mean("dice") - other.mean("dice"))
@@ -59,10 +102,12 @@ def _difference(row: Row, other: Row) -> Estimate:
     return replace(found, p=math.nan) if too_little_evidence(*own.shape) else found
 
 
-def _corrected(found: dict[Row, Estimate], family: int = 0) -> dict[Row, Estimate]:
-    tested = [row for row, difference in found.items() if not math.isnan(difference.p)]
-    adjusted = holm([found[row].p for row in tested], family) if tested else []
-    return found | {row: replace(found[row], p=p) for row, p in zip(tested, adjusted, strict=True)}
+def _corrected(found: dict[Pair, Estimate], family: int) -> dict[Pair, Estimate]:
+    tested = [pair for pair, difference in found.items() if not math.isnan(difference.p)]
+    adjusted = holm([found[pair].p for pair in tested], family) if tested else []
+    return found | {
+        pair: replace(found[pair], p=p) for pair, p in zip(tested, adjusted, strict=True)
+    }
 
 
 def _can_be_baseline(row: Row, wanted: Mapping[str, str]) -> bool:
@@ -77,7 +122,9 @@ def _baseline_of(row: Row, candidates: list[Row], wanted: Mapping[str, str]) -> 
     fitting = [
         c for c in candidates if all(getattr(c.entry, a) == getattr(row.entry, a) for a in axes)
     ]
-    if row in fitting:
-        return None
-    # From combined runs, the one that was trained in the same way; otherwise the strongest.
-    return max(fitting, key=lambda candidate: candidate.train == row.train, default=None)
+    return None if row in fitting else _fairest(row, fitting)
+
+
+def _fairest(row: Row, rivals: list[Row]) -> Row | None:
+    """Of namesakes, the one that was trained in the same way; otherwise the strongest."""
+    return max(rivals, key=lambda rival: rival.train == row.train, default=None)

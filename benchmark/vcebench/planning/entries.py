@@ -12,7 +12,8 @@ from vcebench.suite.load import Suite
 
 def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
     """A sweep's winners are left out, since they are known only later."""
-    return digest(suite.name, suite.split, sorted(cell.name for cell in planned))
+    comparisons = (comparison.model_dump() for comparison in suite.comparisons)
+    return digest(suite.name, suite.split, sorted(cell.name for cell in planned), *comparisons)
 
 
 def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) -> Leaderboard:
@@ -27,6 +28,7 @@ def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) ->
         finished=finished,
         datasets={one.key: one for one in facts.values()},
         entries=[_entry(cell, suite, facts[id(cell.data)]) for cell in cells],
+        comparisons=suite.comparisons,
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from vcebench.errors import InputError
 from vcebench.files import PathLike
 from vcebench.planning.cells import Cell
+from vcebench.planning.comparable import check_comparisons
 from vcebench.planning.crossing import plan_cells
 from vcebench.planning.entries import leaderboard_key, leaderboard_of
 from vcebench.planning.states import State, state_of
@@ -32,6 +33,8 @@ class Plan:
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--out {folder}: that is a file. Name a folder.")
         plan = cls(suite, folder, plan_cells(suite))
+        if suite.comparisons:
+            check_comparisons(suite, leaderboard_of(suite, "", plan.planned, False).entries)
         # Such a cell is stored only once its strategy was seen to read no unlabelled frame.
         stored = (
             cell

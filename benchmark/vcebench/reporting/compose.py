@@ -13,9 +13,10 @@ from vcebench.reporting.methods import lead, methods_paragraph, notes
 from vcebench.reporting.plots import curve_pictures, score_picture
 from vcebench.reporting.summaries import cost_table, efficiency_table
 from vcebench.reporting.tables import scores_table
-from vcebench.reporting.uncertainty import differences_table
+from vcebench.reporting.uncertainty import differences_table, planned_table, unsettled_table
 from vcebench.store.leaderboards import Run
 from vcebench.store.results import Result, read_results
+from vcebench.suite.planned import Comparison
 
 _BASELINE_AXES = ("model", "strategy", "budget")
 
@@ -53,7 +54,10 @@ def check_baseline(sources: Sequence[Source], baseline: Mapping[str, str]) -> No
 
 
 def judged_boards(source: Source, baseline: Mapping[str, str]) -> list[tuple[Board, Verdicts]]:
-    return [(board, judge(board, baseline)) for board in gather_boards(source.results)]
+    plans = [run.leaderboard.comparisons for run in source.runs]
+    # Beside a run that planned some, one that planned none has planned every gain.
+    comparisons = [one for plan in plans for one in plan or [Comparison()]] if any(plans) else []
+    return [(board, judge(board, baseline, comparisons)) for board in gather_boards(source.results)]
 
 
 def compose(sources: Sequence[Source], contents: Contents) -> Document:
@@ -86,6 +90,7 @@ def _blocks(board: Board, verdicts: Verdicts, contents: Contents) -> list[Table 
         blocks.append(score_picture(board, verdicts))
         if verdicts.gains or any(len(row.by_seed) > 1 for row in board.ranked):
             blocks.append(differences_table(board, verdicts))
+        blocks += [t for t in (planned_table(verdicts), unsettled_table(verdicts)) if t.rows]
         blocks += [t for t in (efficiency_table(board), cost_table(board)) if t.rows]
         if contents.details:
             blocks += [*curve_pictures(board), *breakdowns(board, contents.ids)]

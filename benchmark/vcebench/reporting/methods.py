@@ -74,7 +74,7 @@ def methods_paragraph(boards: list[Board]) -> str:
     if any(len(row.by_seed) > 1 for board in boards for row in board.ranked):
         sentences.append(
             "Intervals are t intervals that add the variance over seeds to a bootstrap variance "
-            "over groups."
+            "over groups, and count the seed-by-group noise that lies in both once."
         )
     sentences.append(f"Software: {versions}. Hardware: {hardware}.")
     if sources:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from vcebench.suite.planned import Comparison
+
 FORMAT = 2
 Status = Literal["ok", "failed", "unfinished", "damaged"]
 
@@ -169,3 +171,5 @@ class Leaderboard(Stored):
     """Whether a run of it has come to its end, if only with failed cells."""
     datasets: dict[str, DataFacts]
     entries: list[Entry]
+    comparisons: list[Comparison] = []
+    """Those that the suite planned."""

@@ -15,6 +15,7 @@ from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice, checked, expanded, read_choices
 from vcebench.suite.command import command_line, is_within_the_working_folder
+from vcebench.suite.planned import Comparison
 from vcebench.suite.schema import Exclusion, SuiteFile
 from vcebench.suite.settings import TrainSettings
 from vcebench.suite.sweeps import Variant
@@ -42,6 +43,7 @@ class Suite:
     budgets: list[Budget]
     seeds: list[int]
     exclusions: list[Exclusion]
+    comparisons: list[Comparison]
     split: Literal["test", "val"]
     document: YamlFile
     command: str
@@ -131,6 +133,10 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
         budgets=written.budgets,
         seeds=written.seeds,
         exclusions=_exclusions(written, document, known),
+        comparisons=[
+            checked(Comparison, given, document, ("comparisons", index))
+            for index, given in enumerate(written.comparisons)
+        ],
         split=written.split,
         document=document,
         command=command_line(_as_typed(suite), overrides, document.private),

@@ -71,6 +71,7 @@ class SuiteFile(BaseModel):
         2,
     ]
     exclude: Many[dict[Any, Any]] = []
+    comparisons: Many[dict[Any, Any]] = []
     split: Literal["test", "val"] = "test"
     train: dict[Any, Any] | None = None
 

@@ -21,7 +21,8 @@ def as_sheet(judged: list[tuple[Board, Verdicts]]) -> str:
 
 
 def _line(row: Row, verdicts: Verdicts) -> dict[str, Any]:
-    own, gain, base = (d.get(row) for d in (verdicts.intervals, verdicts.gains, verdicts.baselines))
+    own, gain = verdicts.intervals.get(row), verdicts.gains.get(row)
+    base = verdicts.baselines.get(row)
     return {
         **{name: getattr(row.entry, name) for name in ("dataset", "model", "strategy")},
         "variant": row.variant,
@@ -35,6 +36,7 @@ def _line(row: Row, verdicts: Verdicts) -> dict[str, Any]:
         "baseline": getattr(base, "method", None),
         "gain": getattr(gain, "mean", None),
         **{f"gain_{part}": getattr(gain, part, None) for part in ("low", "high", "p")},
+        "seeds_needed": verdicts.seeds_needed.get((row, base)) if base else None,
         "tied": None if verdicts.no_winner or row.trouble else row in verdicts.tied,
         **{name: row.cost(name) for name in _COSTS},
         "pretrained": row.pretrained,

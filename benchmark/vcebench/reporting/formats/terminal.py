@@ -36,7 +36,7 @@ def _narrowed(table: Table, width: int) -> Table:
         ]
         table = replace(table, rows=rows)
     hidden: list[str] = []
-    while "Dice" in table.header and _width(table) > width:
+    while {"Dice", "Against"} & set(table.header) and _width(table) > width:
         if len(table.header) <= table.names + _FEWEST_NUMBERS:
             break
         hidden.insert(0, table.header[-1])
