@@ -26,7 +26,6 @@ from .methods.losses import cross_entropy as cross_entropy
 from .methods.losses import entropy as entropy
 from .methods.losses import frame_dice as frame_dice
 from .methods.losses import pooled_dice as pooled_dice
-from .methods.losses import supervised_loss as supervised_loss
 from .methods.mixing import beta as beta
 from .methods.mixing import box as box
 from .methods.mixing import cutmix_box as cutmix_box
@@ -37,11 +36,14 @@ from .methods.schedules import ramp as ramp
 from .methods.strategy import Batch as Batch
 from .methods.strategy import Setup as Setup
 from .methods.strategy import Strategy as Strategy
+from .methods.supervision import supervised_loss as supervised_loss
 from .methods.teacher import Teacher as Teacher
 from .methods.views import add_noise as add_noise
 from .methods.views import strong_view as strong_view
 from .plugin.hooks import hookimpl as hookimpl
+from .plugin.specs import AugmentationSpec as AugmentationSpec
 from .plugin.specs import DatasetSpec as DatasetSpec
+from .plugin.specs import LossSpec as LossSpec
 from .plugin.specs import ModelSpec as ModelSpec
 from .plugin.specs import StrategySpec as StrategySpec
 from .reporting.report import report as report

@@ -4,11 +4,12 @@ import pytest
 import torch
 
 import vcebench
-from vcebench_plugins.strategies.bcp import region_loss
 
 
 def left_columns_loss(logits, masks):
-    return region_loss(logits, masks, (torch.arange(masks.shape[2]) < 3).expand(1, 6, -1))
+    return vcebench.supervised_loss(
+        logits, masks, (torch.arange(masks.shape[2]) < 3).expand(1, 6, -1)
+    )
 
 
 @pytest.mark.parametrize(

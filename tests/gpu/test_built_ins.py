@@ -9,6 +9,7 @@ import vcebench
 from vcebench.checking import agreement
 from vcebench.checking.device import COMPARED, built_in_job, offered_modes
 from vcebench.plugin.registry import Registry
+from vcebench.training.building import build_augmentation, build_loss
 
 GPU = "cuda:0"
 BUILT_IN = [key for key, plugin in Registry().plugins.items() if plugin.origin == "vcebench"]
@@ -37,6 +38,20 @@ def test_every_mode_follows_eager_float32(tmp_path, model, strategy):
     agreement.resumes(found)
     agreement.streams(found)
     agreement.scores(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [k for k in BUILT_IN if k[0] in ("loss", "augmentation")]
+)
+def test_losses_and_augmentations_follow_eager_float32(tmp_path, kind, name):
+    job = agreement.without_dropout(built_in_job(tmp_path, "unet", "bcp", COMPARED["cuda"]))
+    plugin = Registry().plugins[kind, name]
+    if kind == "loss":
+        job = replace(job, build_loss=lambda: build_loss(plugin, {}))
+    else:
+        job = replace(job, build_augmentations=(lambda: build_augmentation(plugin, {}),))
+    modes = offered_modes(GPU)[-1], agreement.plainest(GPU)
+    agreement.follows(*(agreement.trained(job, mode) for mode in modes))
 
 
 def test_the_papers_step_follows_eager_float32_when_compiled(tmp_path):

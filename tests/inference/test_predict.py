@@ -155,10 +155,9 @@ def test_loading_runs_no_code_from_the_cell_and_names_a_missing_plugin(tmp_path)
 @pytest.fixture(scope="module")
 def every_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    models = [
-        {"name": name} | ({"pretrained": False} if name in ("smp", "dinov2") else {})
-        for name in MODELS
-    ]
+    options = {name: {"pretrained": False} for name in ("smp", "dinov2", "vit")}
+    options["vit"]["encoder"] = "test_vit"
+    models = [{"name": name} | options.get(name, {}) for name in MODELS]
     train = TINY | {"size": 40, "steps": 2, "precision": "float32"}
     results = vcebench.run(write_suite(folder, models=models, train=train), folder / "run")
     return {name: folder / "run" / cell for name, cell in zip(MODELS, results["cell"], strict=True)}

@@ -17,10 +17,13 @@ from vcebench.training.trainer import Trainer
 BUILT_IN = {
     key: plugin for key, plugin in Registry().plugins.items() if plugin.origin == "vcebench"
 }
-MODELS, STRATEGIES = ([name for kind, name in BUILT_IN if kind == k] for k in ("model", "strategy"))
+STRATEGIES = [name for kind, name in BUILT_IN if kind == "strategy"]
+IN_A_STEP = [
+    name for kind, name in BUILT_IN if kind in ("model", "strategy", "loss", "augmentation")
+]
 
 
-@pytest.mark.parametrize("name", [*MODELS, *STRATEGIES, "synthetic"])
+@pytest.mark.parametrize("name", [*IN_A_STEP, "synthetic"])
 def test_built_ins_conform_and_take_the_fast_path(name):
     options = {"pretrained": False} if name in ("smp", "dinov2") else {}
     options = {"encoder": "test_vit", "pretrained": False} if name == "vit" else options
@@ -71,6 +74,13 @@ def test_strategies_make_no_tensor_on_the_wrong_device(tmp_path, name):
 def test_a_faulty_model_is_caught(tmp_path, body, check, status):
     findings = vcebench.check_plugin(write_model(tmp_path / "mine.py", body))
     assert [f.status for f in findings if f.check.startswith(check)] == [status]
+
+
+def test_a_binary_only_model_is_accepted(tmp_path, monkeypatch):
+    monkeypatch.setattr("vcebench.checking.plugins._SPEED_CHECKS", {})
+    path = write_model(tmp_path / "mine.py", "return {'out': super().forward(x)[:, :1]}")
+    short = {f.check: f.status for f in vcebench.check_plugin(path) if f.status != "passed"}
+    assert short == {"more than two classes": "absent", "encode and decode": "absent"}
 
 
 def test_a_strategy_with_a_python_counter_is_caught(tmp_path):

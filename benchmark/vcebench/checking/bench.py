@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from vcebench.data.decode import decode_into
 from vcebench.data.frames import Frames
 from vcebench.data.records import Dataset, Record
-from vcebench.methods.losses import supervised_loss
 from vcebench.methods.network import Network
 from vcebench.methods.strategy import Batch, Setup, Strategy
+from vcebench.methods.supervision import supervised_loss
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.feed import TrainingFrames
 from vcebench.training.trainer import Job
@@ -23,10 +23,10 @@ _FRAMES = 8
 class ProbeModel(nn.Module):
     """Has what strategies lean on: batch statistics, dropout, and features."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: int = CLASSES) -> None:
         super().__init__()
         self.body = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.Dropout(0.1))
-        self.head = nn.Conv2d(8, CLASSES, 1)
+        self.head = nn.Conv2d(8, classes, 1)
         nn.init.normal_(self.head.weight, std=2)  # Confident, so that thresholds keep some pixels.
 
     def encode(self, images: Tensor) -> tuple[list[Tensor], None]:
@@ -54,9 +54,9 @@ class ProbeStrategy(Strategy):
         return self.network
 
 
-def probe_network() -> Network:
+def probe_network(classes: int = CLASSES) -> Network:
     """The model on which strategies are tried."""
-    return Network(ProbeModel(), CLASSES)
+    return Network(ProbeModel(classes), classes)
 
 
 def probe_job(

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from vcebench.errors import InputError
 from vcebench.methods.network import Network
+from vcebench.methods.supervision import Supervision
 
 _RESHAPING = (
     "Clone",
@@ -19,18 +20,21 @@ _RESHAPING = (
 )
 
 
-def require_logits(network: Network, size: int, device: str = "cpu") -> None:
-    """In both modes, since a model may return other things while it trains."""
+def require_logits(network: Network, size: int, device: str = "cpu") -> int:
+    """In both modes, since they may differ. Returns the number of outputs that it trains with."""
     images = torch.rand(2, 3, size, size, device=device)
-    for training in (True, False):
-        with network.mode(training=training), torch.set_grad_enabled(training):
-            output = network(images)
+    with network.mode(training=False), torch.no_grad():
+        resting = network(images)
+    with (supervision := Supervision()).current(), network.mode(training=True):
+        training = supervision.outputs(network(images))
+    for output in (*training, resting):
         if output.min() >= 0 and (output.sum(dim=1) - 1).abs().max() < 1e-3:
             raise InputError(
                 "the model's outputs sum to 1. Return logits: remove the final softmax."
             )
         if _ends_in_a_sigmoid(output):
             raise InputError("the model ends in a sigmoid. Return logits: remove it.")
+    return len(training)
 
 
 def _ends_in_a_sigmoid(output: Tensor) -> bool:

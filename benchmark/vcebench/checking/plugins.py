@@ -3,40 +3,66 @@
 import functools
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vcebench.checking import conformance
-from vcebench.checking.bench import CLASSES, probe_job
+from vcebench.checking import conformance, parts
+from vcebench.checking.bench import CLASSES, probe_job, probe_network
 from vcebench.checking.findings import Status, attempt
 from vcebench.data.prepare import prepare
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
 from vcebench.plugin.registry import Plugin, Registry
-from vcebench.plugin.specs import DatasetSpec, ModelSpec
+from vcebench.plugin.specs import (
+    AugmentationSpec,
+    DatasetSpec,
+    LossSpec,
+    ModelSpec,
+    Spec,
+    StrategySpec,
+)
 from vcebench.suite.choices import Choice, lone_choice
 from vcebench.suite.settings import TrainSettings
-from vcebench.training.building import build_network, build_strategy
+from vcebench.training.building import build_augmentation, build_loss, build_network, build_strategy
 from vcebench.training.trainer import Job
 
-_MODEL_CHECKS = {
-    "shapes": conformance.shapes,
-    "logits": conformance.logits,
-    "odd sizes": conformance.odd_sizes,
-    "gradients": conformance.gradients,
-    "encode and decode": conformance.features,
-    "save and load": conformance.save_and_load,
-    "determinism": conformance.determinism,
+Checks = dict[str, Callable[[Job], None]]
+# For each kind of plugin that takes part in a step. The rest depend on the first.
+_CHECKS: dict[type[Spec], Checks] = {
+    ModelSpec: {
+        "shapes": conformance.shapes,
+        "more than two classes": conformance.many_classes,
+        "logits": conformance.logits,
+        "odd sizes": conformance.odd_sizes,
+        "gradients": conformance.gradients,
+        "encode and decode": conformance.features,
+        "save and load": conformance.save_and_load,
+        "determinism": conformance.determinism,
+    },
+    StrategySpec: {
+        "trains": conformance.trains,
+        "save and load": conformance.save_and_load,
+        "determinism": conformance.determinism,
+        "exact resume": conformance.resume,
+        "takes train.loss": conformance.takes_the_suites_loss,
+    },
+    LossSpec: {
+        "trains": conformance.trains,
+        "more than two classes": conformance.many_classes,
+        "rewards the truth": parts.rewards_the_truth,
+        "empty masks": parts.survives_empty_masks,
+        "ignored pixels": parts.leaves_out_ignored_pixels,
+        "exact resume": conformance.resume,
+    },
+    AugmentationSpec: {
+        "shapes and values": parts.keeps_frames_valid,
+        "depends on seed and step alone": parts.is_pure,
+        "trains": conformance.trains,
+    },
 }
-_STRATEGY_CHECKS = {
-    "trains": conformance.trains,
-    "save and load": conformance.save_and_load,
-    "determinism": conformance.determinism,
-    "exact resume": conformance.resume,
-}
-_SPEED_CHECKS = {
+_SPEED_CHECKS: Checks = {
     "fast path, bfloat16 and channels-last": conformance.low_precision,
     "fast path, compiles as one graph": conformance.one_graph,
 }
@@ -47,6 +73,8 @@ _STRATEGY_TRAINING = TrainSettings(steps=32, size=16, labelled_batch=4, unlabell
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check of a plugin."""
+
     plugin: str
     check: str
     status: Status
@@ -75,12 +103,28 @@ def check_plugin(target: PathLike, *, options: Mapping[str, object] | None = Non
 
 
 def job_for(plugin: Plugin[Any], choice: Choice, scratch: Path) -> Job:
-    """A model under the probe strategy, or a strategy on the probe model."""
-    if isinstance(plugin.spec, ModelSpec):
-        network = functools.partial(build_network, plugin, choice.options, CLASSES)
-        return probe_job(scratch, _MODEL_TRAINING, network=network)
-    strategy = functools.partial(build_strategy, plugin, choice.options)
-    return probe_job(scratch, _STRATEGY_TRAINING, strategy=strategy)
+    """The plugin among probes. A model or a loss gets two classes if it cannot take more."""
+    job = _job_with(CLASSES, plugin, choice, scratch)
+    first_check = next(iter(_CHECKS[type(plugin.spec)].values()))
+    if isinstance(plugin.spec, ModelSpec | LossSpec) and attempt(lambda: first_check(job))[1]:
+        binary = _job_with(2, plugin, choice, scratch)
+        return job if attempt(lambda: first_check(binary))[1] else binary
+    return job
+
+
+def _job_with(classes: int, plugin: Plugin[Any], choice: Choice, scratch: Path) -> Job:
+    (folder := scratch / str(classes)).mkdir(parents=True)
+    train = _STRATEGY_TRAINING if isinstance(plugin.spec, StrategySpec) else _MODEL_TRAINING
+    job = probe_job(folder, train, functools.partial(probe_network, classes), classes=classes)
+    given = plugin, choice.options
+    match plugin.spec:
+        case ModelSpec():
+            return replace(job, build_network=functools.partial(build_network, *given, classes))
+        case StrategySpec():
+            return replace(job, build_strategy=functools.partial(build_strategy, *given))
+        case LossSpec():
+            return replace(job, build_loss=functools.partial(build_loss, *given))
+    return replace(job, build_augmentations=(functools.partial(build_augmentation, *given),))
 
 
 def _outcomes(
@@ -90,13 +134,13 @@ def _outcomes(
         yield from _dataset_outcomes(plugin, choice)
         return
     job = job_for(plugin, choice, scratch)
-    checks = _MODEL_CHECKS if isinstance(plugin.spec, ModelSpec) else _STRATEGY_CHECKS
-    for position, (name, check) in enumerate(checks.items()):
+    for position, (name, check) in enumerate(_CHECKS[type(plugin.spec)].items()):
         yield name, (outcome := attempt(functools.partial(check, job), "failed"))
         if position == 0 and outcome[0] == "failed":
             return  # The rest would only repeat it.
     for name, check in _SPEED_CHECKS.items():
-        yield name, attempt(functools.partial(check, job), "slow")
+        if not job.build_augmentations:  # They run in float32, and are never compiled.
+            yield name, attempt(functools.partial(check, job), "slow")
     # A false promise of being safe to replay would give wrong numbers.
     outcome = attempt(
         lambda: conformance.replay(job), "failed" if plugin.spec.capturable else "slow"

@@ -32,11 +32,6 @@ def pooled_dice(logits: Tensor, target: Tensor, keep: Tensor | None = None) -> T
     return 1 - ((2 * overlap + 1e-5) / (total + 1e-5)).mean()
 
 
-def supervised_loss(logits: Tensor, masks: Tensor) -> Tensor:
-    """(cross-entropy + soft Dice) / 2. Pooled Dice would let large bleeds drown small ones."""
-    return (cross_entropy(logits, masks) + frame_dice(logits, masks)) / 2
-
-
 def entropy(probabilities: Tensor) -> Tensor:
     """Per pixel, in nats."""
     return -(probabilities * (probabilities + 1e-6).log()).sum(dim=1)

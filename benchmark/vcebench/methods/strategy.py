@@ -17,7 +17,9 @@ class Setup:
     new_network: Callable[[], Network]
     """Each call initialises the suite's model anew. The first is the same for every strategy."""
     train: TrainSettings
+    """The suite's `train:` section, such as `train.steps`."""
     classes: int
+    """Background included."""
     seed: int
 
 
@@ -35,19 +37,26 @@ class Batch:
     progress: Tensor
     """step / steps."""
     phase: Hashable
+    """What `Strategy.phase` returned for this step."""
     log: dict[str, Tensor] = field(default_factory=dict)
     """Scalars put here join the training curve."""
 
 
 class Strategy(nn.Module):
-    """Holds every network and counter, so that one state dict saves it."""
+    """A way to train: subclass it, and define `loss` and `scored_network`.
+
+    It holds every network and counter as a module or buffer, so that one state dict saves it.
+    """
 
     unlabelled_batches = 0
+    """How many independent batches `Batch.unlabelled` holds."""
 
     def loss(self, batch: Batch) -> Tensor:
+        """The scalar to minimise. It runs under autocast, and should read no tensor's values."""
         raise NotImplementedError
 
     def scored_network(self) -> Network:
+        """The network that is stored and scored: one from `Setup.new_network`, or a teacher's."""
         raise NotImplementedError
 
     def after_step(self, batch: Batch) -> None:
@@ -58,6 +67,7 @@ class Strategy(nn.Module):
         return None
 
     def lr_factor(self, progress: Tensor) -> Tensor:
+        """The share of the learning rate to use, unless the suite sets `train.schedule`."""
         return (1 - progress).pow(0.9)
 
     def optimiser(self) -> Optimizer | None:

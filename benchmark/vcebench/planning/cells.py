@@ -14,12 +14,15 @@ from vcebench.store.evaluations import EvaluationFolder, Ids
 from vcebench.store.records import FORMAT, Evaluation, PluginUse, Settings
 from vcebench.store.trainings import TrainingFolder
 from vcebench.suite.choices import Choice
+from vcebench.suite.recipe_plugins import RecipePlugins
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.rules import TRAINING_RULES
 
 RULES = TRAINING_RULES, SCORING_RULES, FORMAT
 _SPEED_ONLY = {"compile", "capture"}
 _OPTIMISER = {"optimiser", "lr", "momentum", "weight_decay", "adamw_lr", "pretrained_lr"}
+_SCHEDULE = {"schedule", "warm_up"}
+_PLUGINS = {"loss", "augmentations"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Cell:
     """The training settings that the suite sweeps."""
     selection: Selection
     split: HeldOut
+    recipe_plugins: RecipePlugins
     reads_unlabelled: bool = True
     """Only building the strategy can show that it does not."""
 
@@ -47,12 +51,23 @@ class Cell:
     @functools.cached_property
     def _method(self) -> dict[str, str]:
         # Defaults are left out, so that a release may add a setting and retrain nothing.
-        train = self.train.model_dump(exclude=_SPEED_ONLY, exclude_defaults=True)
+        train = self.train.model_dump(exclude=_SPEED_ONLY | _PLUGINS, exclude_defaults=True)
+        loss, augmentations, sources = (
+            self.recipe_plugins.loss,
+            self.recipe_plugins.augmentations,
+            {},
+        )
+        if loss:
+            train["loss"], sources["the loss's source"] = loss.identity, loss.source
+        if augmentations:
+            train["augmentations"] = [each.identity for each in augmentations]
+            sources["an augmentation's source"] = digest([each.source for each in augmentations])
         classes = len(self.data.frames.classes)
         return {
             "the settings": digest(self.model.identity, self.strategy.identity, train, classes),
             "the model's source": self.model.source,
             "the strategy's source": self.strategy.source,
+            **sources,
             "vcebench's training": str(TRAINING_RULES),
         }
 
@@ -88,7 +103,7 @@ class Cell:
     def compilation(self) -> str:
         """Shared by the cells that one compiled step can serve."""
         choices = self.model.identity, self.strategy.identity
-        train = self.train.model_dump(exclude=_OPTIMISER)
+        train = self.train.model_dump(exclude=_OPTIMISER | _SCHEDULE)
         return digest(choices, train, len(self.data.frames.classes))
 
     def training(self, out: Path) -> TrainingFolder:

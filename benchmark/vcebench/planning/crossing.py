@@ -14,6 +14,7 @@ from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice
 from vcebench.suite.load import Suite
+from vcebench.suite.recipe_plugins import recipe_plugins
 
 
 def plan_cells(suite: Suite) -> list[Cell]:
@@ -53,13 +54,14 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
         if suite.excludes(**labels, budget=budget):
             continue
         train = shared.model_copy(update=model.harness_options)
+        plugins = recipe_plugins(train, model, suite.document, suite.registry)
         names = dataset.variant, model.variant, strategy.variant, of_train.name
         variant = ", ".join(filter(None, names))
         own = [keys[1:] for keys in model.swept if keys[0] == "train"]
         swept = frozenset(keys[0] for keys in (*of_train.swept, *own) if keys)
         split = _scored_split(suite, dataset, prepared(shared.size), sweeping=bool(variant))
         for selection in selections(shared.size, budget):
-            yield Cell(dataset, model, strategy, train, variant, swept, selection, split)
+            yield Cell(dataset, model, strategy, train, variant, swept, selection, split, plugins)
 
 
 def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pluggy
 
-from vcebench.plugin.specs import DatasetSpec, ModelSpec, StrategySpec
+from vcebench.plugin.specs import AugmentationSpec, DatasetSpec, LossSpec, ModelSpec, StrategySpec
 
 hookspec = pluggy.HookspecMarker("vcebench")
 hookimpl = pluggy.HookimplMarker("vcebench")
@@ -25,4 +25,16 @@ def vcebench_models() -> Sequence[ModelSpec]:
 @hookspec
 def vcebench_strategies() -> Sequence[StrategySpec]:
     """Return the strategies that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_losses() -> Sequence[LossSpec]:
+    """Return the supervised losses that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_augmentations() -> Sequence[AugmentationSpec]:
+    """Return the augmentations that this plugin supplies."""
     raise NotImplementedError

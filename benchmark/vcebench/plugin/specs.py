@@ -4,13 +4,13 @@ A builder's parameters, after those that the harness fills, are its suite option
 of its docstring is its summary. Each kind of spec comes through the hook `vcebench_<plural>`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, get_args
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
     from vcebench.data.records import Dataset
     from vcebench.methods.strategy import Strategy
@@ -46,6 +46,8 @@ class ModelSpec:
     """The harness pads each side of the input to a multiple of this, and crops the logits back."""
     capturable: bool = False
     """True promises that a forward pass uses no changing Python state, so it may be replayed."""
+    perturb: Sequence[str] = ()
+    """Layers whose outputs are the model's features, in place of `encode` and `decode`."""
     citation: str = ""
 
 
@@ -67,5 +69,39 @@ class StrategySpec:
     citation: str = ""
 
 
-Spec = DatasetSpec | ModelSpec | StrategySpec
+@dataclass(frozen=True)
+class LossSpec:
+    """`build(**options)` returns `loss(logits, masks)`, a scalar, for use as `train.loss`."""
+
+    kind: ClassVar[str] = "loss"
+    plural: ClassVar[str] = "losses"
+    harness_arguments: ClassVar[int] = 0
+
+    name: str
+    build: Callable[..., Callable[["Tensor", "Tensor"], "Tensor"]]
+    _: KW_ONLY
+    handles_ignore: bool = False
+    """True lets `IGNORE` through in masks. Otherwise such pixels come as perfect background."""
+    capturable: bool = False
+    """True promises that it uses no changing Python state, and reads no tensor's values."""
+    citation: str = ""
+
+
+@dataclass(frozen=True)
+class AugmentationSpec:
+    """`build(**options)` returns `augment(images, masks)`, which returns both, in those shapes."""
+
+    kind: ClassVar[str] = "augmentation"
+    plural: ClassVar[str] = "augmentations"
+    harness_arguments: ClassVar[int] = 0
+
+    name: str
+    build: Callable[..., Callable[["Tensor", "Tensor"], tuple["Tensor", "Tensor"]]]
+    _: KW_ONLY
+    capturable: bool = False
+    """True promises that it draws with torch on the images' device, and never leaves it."""
+    citation: str = ""
+
+
+Spec = DatasetSpec | ModelSpec | StrategySpec | LossSpec | AugmentationSpec
 KINDS: tuple[type[Spec], ...] = get_args(Spec)

@@ -7,6 +7,7 @@ from typing import Any
 from vcebench.analysis.boards import Board
 from vcebench.messages import counted
 from vcebench.store.records import Cost, Environment, Evaluation
+from vcebench.suite.sweeps import describe
 
 
 def lead(board: Board, overridden: bool) -> str:
@@ -99,12 +100,24 @@ def _recipe(train: dict[str, Any], cost: Cost) -> str:
         f"colour jitter {train['colour']:g}": train["colour"],
     }
     changes = [change for change, on in used.items() if on]
+    changes += map(_plugin, train.get("augmentations", []))
+    if (schedule := train.get("schedule", "auto")) != "auto":
+        rate += f", {schedule} schedule"
+    if warm_up := train.get("warm_up"):
+        rate += f", warm-up over {100 * warm_up:g}% of the steps"
+    loss = f"loss {_plugin(train['loss'])}; " if train.get("loss") else ""
     batch = (
         f"{train['labelled_batch']} labelled and, if used, {train['unlabelled_batch']} unlabelled"
     )
     return (
-        f"{batch} frames a step; {cost.optimiser}{rate}; {', '.join(changes) or 'no augmentation'}"
+        f"{batch} frames a step; {loss}{cost.optimiser}{rate}; "
+        f"{', '.join(changes) or 'no augmentation'}"
     )
+
+
+def _plugin(entry: dict[str, Any]) -> str:
+    options = describe({key: value for key, value in entry.items() if key != "name"})
+    return f"{entry['name']} ({options})" if options else str(entry["name"])
 
 
 def _records(boards: list[Board]) -> list[Evaluation]:

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from vcebench.digests import content_digest
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.plugin.registry import Plugin, Registry
-from vcebench.plugin.specs import ModelSpec, StrategySpec
+from vcebench.plugin.specs import AugmentationSpec, LossSpec, ModelSpec, Spec, StrategySpec
 from vcebench.store.reading import stamp_of
 from vcebench.store.records import Cost, Environment, Training
 from vcebench.store.trainings import TrainingFolder, thinned
-from vcebench.training.building import build_network, build_strategy
+from vcebench.suite.choices import Choice
+from vcebench.training.building import build_augmentation, build_loss, build_network, build_strategy
 from vcebench.training.checkpoint import as_safetensors, read_position
 from vcebench.training.feed import TrainingFrames
 from vcebench.training.loop import Controls, train
@@ -29,6 +31,8 @@ from vcebench.training.trainer import Job
 
 
 class CellTrainer:
+    """Trains cell after cell on one device, and remembers the mode that worked."""
+
     def __init__(self, registry: Registry, device: str) -> None:
         self.registry, self.device = registry, device
         self._compilation = ""
@@ -36,27 +40,39 @@ class CellTrainer:
         """The mode that worked for the current compilation, and why it is not the fastest."""
 
     def job(self, cell: Cell) -> Job:
-        model, strategy = self._plugins(cell)
-        if (model.source, strategy.source) != (cell.model.source, cell.strategy.source):
-            raise RuntimeError("A plugin was edited after this run began. Run the suite again.")
-        for path, content in (cell.model.files | cell.strategy.files).items():
-            if content_digest(Path(path)) != content:
-                raise RuntimeError(f"{path} was changed after this run began. Run the suite again.")
+        """All that the cell's training needs, if its plugins and their files are as planned."""
+        for plugin, choice in self._plugins(cell):
+            if plugin.source != choice.source:
+                raise RuntimeError("A plugin was edited after this run began. Run the suite again.")
+            for path, content in choice.files.items():
+                if content_digest(Path(path)) != content:
+                    raise RuntimeError(
+                        f"{path} was changed after this run began. Run the suite again."
+                    )
+
+        def builder(build: Callable[..., Any], kind: type[Spec], choice: Choice, *more: int) -> Any:
+            return functools.partial(
+                build, self.registry.find(kind, choice.name), choice.options, *more
+            )
+
+        loss, augmentations = cell.recipe_plugins.loss, cell.recipe_plugins.augmentations
         frames, chosen = cell.data.frames, cell.selection
         return Job(
-            functools.partial(build_network, model, cell.model.options, len(frames.classes)),
-            functools.partial(build_strategy, strategy, cell.strategy.options),
+            builder(build_network, ModelSpec, cell.model, len(frames.classes)),
+            builder(build_strategy, StrategySpec, cell.strategy),
             TrainingFrames(frames, chosen.labelled, chosen.unlabelled),
             cell.train,
             chosen.seed,
+            builder(build_loss, LossSpec, loss) if loss else None,
+            tuple(builder(build_augmentation, AugmentationSpec, each) for each in augmentations),
         )
 
     def first_mode(self, cell: Cell) -> tuple[Mode, str]:
         """The mode to try first, and why it has no graph."""
-        plugins: tuple[Plugin[Any], ...] = self._plugins(cell)
-        undeclared = [plugin.spec.name for plugin in plugins if not plugin.spec.capturable]
+        plugins = self._plugins(cell)
+        undeclared = [plugin.spec.name for plugin, _ in plugins if not plugin.spec.capturable]
         mode, note = fastest_mode(self.device, cell.train, undeclared)
-        for plugin, choice in zip(plugins, (cell.model, cell.strategy), strict=True):
+        for plugin, choice in plugins:
             if mode.captured and (reason := broken_promise(plugin, choice)):
                 return replace(mode, captured=False), f"Ran without a CUDA graph: {reason}"
         return mode, note
@@ -100,7 +116,7 @@ class CellTrainer:
                 pretrained=bool(network.pretrained_parameters()),
                 peak_memory_mb=peak_memory_mb(trained.trainer),
             ),
-            citations=[plugin.spec.citation for plugin in self._plugins(cell)],
+            citations=[plugin.spec.citation for plugin, _ in self._plugins(cell)],
             note=note,
             weights=stamp_of(weights),
             curve=thinned({k: v.cpu().numpy() for k, v in step.curve.items()}, cell.train.steps),
@@ -108,9 +124,15 @@ class CellTrainer:
         folder.finish(record, weights)
         return record
 
-    def _plugins(self, cell: Cell) -> tuple[Plugin[ModelSpec], Plugin[StrategySpec]]:
-        find = self.registry.find
-        return find(ModelSpec, cell.model.name), find(StrategySpec, cell.strategy.name)
+    def _plugins(self, cell: Cell) -> list[tuple[Plugin[Any], Choice]]:
+        """Each plugin that takes part in a step."""
+        chosen: list[tuple[type[Spec], Choice | None]] = [
+            (ModelSpec, cell.model),
+            (StrategySpec, cell.strategy),
+            (LossSpec, cell.recipe_plugins.loss),
+            *((AugmentationSpec, each) for each in cell.recipe_plugins.augmentations),
+        ]
+        return [(self.registry.find(kind, c.name), c) for kind, c in chosen if c]
 
 
 def _environment(mode: Mode) -> Environment:

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from vcebench.checking.logits import require_logits
+from vcebench.checking.parts import require_sound_parts
 from vcebench.errors import InputError
 from vcebench.methods.strategy import Strategy
 from vcebench.planning.cells import Cell
@@ -13,7 +14,7 @@ from vcebench.scoring.segment import Segmenter
 from vcebench.training.modes import Mode
 from vcebench.training.optimisers import unread_settings
 from vcebench.training.timing import seconds_per_step
-from vcebench.training.trainer import Trainer
+from vcebench.training.trainer import Job, Trainer
 from vcebench.workers.messages import Outcome, Pace
 
 _TIMED_FRAMES = 8
@@ -22,8 +23,9 @@ _TIMED_FRAMES = 8
 def vet(cell: Cell, trainer: CellTrainer) -> Outcome:
     """Building the networks also fetches any pretrained weights."""
     try:
-        strategy = trainer.job(cell).new_strategy()
-        _try_a_forward_pass(strategy, cell.train.size, trainer.device)
+        job = trainer.job(cell)
+        strategy = job.new_strategy()
+        _try_out(job, strategy, trainer.device)
     except InputError as error:
         return Outcome("refused", str(error))
     unread, reason = unread_settings(strategy, cell.train)
@@ -33,10 +35,11 @@ def vet(cell: Cell, trainer: CellTrainer) -> Outcome:
     return Outcome("refused" if pointless else "ok", message, strategy.unlabelled_batches > 0)
 
 
-def _try_a_forward_pass(strategy: Strategy, size: int, device: str) -> None:
+def _try_out(job: Job, strategy: Strategy, device: str) -> None:
     try:
         network = Mode(device, channels_last=False).place(strategy.scored_network())
-        require_logits(network, size, device)
+        outputs = require_logits(network, job.train.size, device)
+        require_sound_parts(job, outputs > 1, device)
     except InputError:
         raise
     except Exception:

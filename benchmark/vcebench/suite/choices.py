@@ -39,6 +39,8 @@ class Choice:
     source: str
     origin: str
     place: str
+    keys: Keys
+    """Those that lead to its entry in the suite."""
     swept: tuple[tuple[str, ...], ...] = ()
 
 
@@ -73,7 +75,7 @@ def read_choices(
         written = {k: value for k, value in entry.items() if k not in ("name", "label")}
         try:
             for variant in expanded(written, place, private=kind is DatasetSpec):
-                choice = _choice(plugin, variant.options, doc, (key, index))
+                choice = choice_of(plugin, variant.options, doc, (key, index))
                 choices.append(
                     replace(choice, label=label, variant=variant.name, swept=variant.swept)
                 )
@@ -94,7 +96,7 @@ def lone_choice(
     document = YamlFile(Path(source), {}, {})
     for key, value in options.items():
         document.override(key, value)
-    return _choice(registry.find(kind, entry.pop("name")), entry | document.data, document, ())
+    return choice_of(registry.find(kind, entry.pop("name")), entry | document.data, document, ())
 
 
 def _labels(entries: list[dict[Any, Any]], private: bool) -> list[str]:
@@ -113,7 +115,8 @@ def _labels(entries: list[dict[Any, Any]], private: bool) -> list[str]:
     return labels
 
 
-def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: Keys) -> Choice:
+def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: Keys) -> Choice:
+    """The options of the entry at `keys`, checked and with their paths resolved."""
     own: dict[str, Any] = {}
     if isinstance(plugin.spec, DatasetSpec):
         own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}
@@ -151,6 +154,7 @@ def _choice(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: Ke
         source=plugin.source,
         origin=Path(plugin.origin).name,
         place=doc.place(*keys),
+        keys=keys,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from vcebench.plugin.options import STRICT
+from vcebench.suite.schema import Many, WrittenChoice
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -20,10 +21,14 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=1e-4, ge=0)
     adamw_lr: float = Field(default=1e-3, gt=0)
     pretrained_lr: float = Field(default=2e-5, ge=0)
+    schedule: Literal["auto", "poly", "cosine", "constant"] = "auto"
+    warm_up: float = Field(default=0.0, ge=0, lt=1)
+    loss: WrittenChoice | None = None
     flips: bool = True
     rotation: float = Field(default=20.0, ge=0, le=180)
     zoom: float = Field(default=1.0, ge=1, le=4)
     colour: float = Field(default=0.0, ge=0, lt=1)
+    augmentations: Many[WrittenChoice] = []
 
 
 class TrainSettings(Recipe):

@@ -82,6 +82,8 @@ def _sweeps(options: dict[Any, Any], keys: tuple[str, ...]) -> Iterator[tuple[An
             yield (*keys, key), values
         elif isinstance(value, dict):
             yield from _sweeps(value, (*keys, key))
+        elif isinstance(value, list):
+            yield from _sweeps({str(n): inner for n, inner in enumerate(value)}, (*keys, key))
 
 
 def _filled(value: Any, keys: tuple[str, ...], chosen: dict[Any, Any]) -> Any:
@@ -89,4 +91,6 @@ def _filled(value: Any, keys: tuple[str, ...], chosen: dict[Any, Any]) -> Any:
         return chosen[keys]
     if isinstance(value, dict):
         return {key: _filled(inner, (*keys, key), chosen) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled(inner, (*keys, str(n)), chosen) for n, inner in enumerate(value)]
     return value

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from vcebench.errors import InputError
 from vcebench.training.checkpoint import Position, load_checkpoint, read_position, save_checkpoint
 from vcebench.training.fallback import plainer_mode, released
 from vcebench.training.modes import Mode
@@ -115,6 +116,8 @@ def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
             last_saved = time.monotonic()
             if stopping:
                 raise Stopped
+    if not first and (reason := trainer.step.supervision.unreached()):
+        raise InputError(reason)  # Vetting refuses this sooner, unless its own step has failed.
     return Trained(trainer, seconds - warm_up_seconds, warm_up_seconds, first)
 
 

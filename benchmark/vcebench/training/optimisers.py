@@ -1,12 +1,14 @@
 """The suite's optimiser, and a learning rate that can change inside a replayed step."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.optim import SGD, AdamW, Optimizer
 
 from vcebench.methods.network import Network
-from vcebench.methods.strategy import Strategy
-from vcebench.suite.settings import Recipe
+from vcebench.methods.strategy import Batch, Strategy
+from vcebench.suite.settings import Recipe, TrainSettings
 from vcebench.training.modes import Mode
 
 _ADAMW_DECAY = 0.01
@@ -15,6 +17,7 @@ _ADAMW_KEYS = ["adamw_lr", "pretrained_lr"]
 
 
 def suite_optimiser(strategy: Strategy, recipe: Recipe) -> Optimizer:
+    """Fused SGD or AdamW, over the weights that are not frozen."""
     pretrained = _pretrained(strategy)
     weights = [weight for weight in strategy.parameters() if weight.requires_grad]
     if _uses_sgd(strategy, recipe):
@@ -51,6 +54,27 @@ def _pretrained(strategy: Strategy) -> set[Tensor]:
     return {weight for network in networks for weight in network.pretrained_parameters()}
 
 
+def rate_factor(strategy: Strategy, train: TrainSettings, batch: Batch) -> Tensor:
+    """A linear warm-up, and then the decay over the steps that are left."""
+    rising = min(math.ceil(round(train.warm_up * train.steps, 6)), train.steps - 1)
+    if not rising:
+        return _decay(strategy, train, batch.progress)
+    progress = ((batch.step - rising) / (train.steps - rising)).clamp(min=0)
+    return ((batch.step + 1) / rising).clamp(max=1) * _decay(strategy, train, progress)
+
+
+def _decay(strategy: Strategy, train: TrainSettings, progress: Tensor) -> Tensor:
+    match train.schedule:
+        case "auto":
+            return strategy.lr_factor(progress)
+        case "poly":
+            return Strategy.lr_factor(strategy, progress)
+        case "cosine":
+            return (1 + (math.pi * progress).cos()) / 2
+        case "constant":
+            return torch.ones_like(progress)
+
+
 class LearningRates:
     """An optimiser's rates, as multiples of those that it started with."""
 
@@ -66,6 +90,7 @@ class LearningRates:
                     group["capturable"] = mode.captured and mode.device_type == "cuda"
 
     def scale(self, factor: Tensor) -> None:
+        """Set the rates for the coming step."""
         for group, rate in zip(self._groups, self._initial, strict=True):
             if self.on_device:
                 group["lr"].copy_(rate * factor)

@@ -1,22 +1,36 @@
 """One training step. It reads fixed buffers, and reads nothing back from the device."""
 
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vcebench.methods.strategy import Batch, Strategy
+from vcebench.methods.supervision import Supervision
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.augment import augment
 from vcebench.training.feed import Inputs
 from vcebench.training.modes import Mode
-from vcebench.training.optimisers import LearningRates, suite_optimiser
+from vcebench.training.optimisers import LearningRates, rate_factor, suite_optimiser
+from vcebench.training.parts import further_augmented
+
+SUITE_LOSS = "suite_loss"
+"""The name under which a strategy holds the suite's loss, if there is one."""
+Further = Callable[[Sequence[Tensor], Tensor], tuple[list[Tensor], Tensor]]
 
 
 class Step:
+    """Calling it trains on whatever `inputs` hold."""
+
     def __init__(
-        self, strategy: Strategy, inputs: Inputs, train: TrainSettings, mode: Mode
+        self,
+        strategy: Strategy,
+        inputs: Inputs,
+        train: TrainSettings,
+        mode: Mode,
+        augmentations: Sequence[nn.Module] = (),
     ) -> None:
         self.strategy, self.inputs, self.train, self.mode = strategy, inputs, train, mode
         own = strategy.optimiser()
@@ -26,14 +40,23 @@ class Step:
         self.scaler = torch.amp.GradScaler(mode.device_type, enabled=mode.precision == "float16")
         self.curve: dict[str, Tensor] = {}
         """Each logged value at every step; NaN where it was not logged."""
+        self.supervision = Supervision(getattr(strategy, SUITE_LOSS, None))
+        self._further: Further | None = None
+        if augmentations:
+            self._further = functools.partial(further_augmented, augmentations)
+            if mode.compiled:  # Compiled code draws in a way that depends on the strategy.
+                self._further = torch.compiler.disable(self._further)
         # Compiled code is cached per function, not per strategy, so later cells reuse it.
         self._forward = torch.compile(forward, dynamic=False) if mode.compiled else forward
 
     def __call__(self, phase: Hashable) -> None:
-        loss, batch = self._forward(self.strategy, self.inputs, phase, self.train, self.mode)
+        with self.supervision.current():
+            loss, batch = self._forward(
+                self.strategy, self.inputs, phase, self.train, self.mode, self._further
+            )
         self.scaler.scale(loss).backward()
         with torch.no_grad():
-            self.rates.scale(self.strategy.lr_factor(batch.progress))
+            self.rates.scale(rate_factor(self.strategy, self.train, batch))
             self.scaler.step(self.optimiser)
             self.scaler.update()
             self.optimiser.zero_grad()
@@ -73,11 +96,19 @@ class Step:
 
 
 def forward(
-    strategy: Strategy, inputs: Inputs, phase: Hashable, train: TrainSettings, mode: Mode
+    strategy: Strategy,
+    inputs: Inputs,
+    phase: Hashable,
+    train: TrainSettings,
+    mode: Mode,
+    further: Further | None = None,
 ) -> tuple[Tensor, Batch]:
+    """From a step's inputs to its loss: the part that can be compiled."""
     images, masks = augment(inputs.frames, inputs.masks, inputs.draws, train)
     sizes = [train.labelled_batch] + [train.unlabelled_batch] * strategy.unlabelled_batches
     labelled, *unlabelled = images.split(sizes)
+    if further:
+        (labelled, *unlabelled), masks = further([labelled, *unlabelled], masks)
     batch = Batch(labelled, masks, tuple(unlabelled), inputs.step, inputs.step / train.steps, phase)
     with mode.autocast():
         return strategy.loss(batch), batch

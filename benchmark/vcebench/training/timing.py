@@ -19,7 +19,7 @@ _SHARE_SAVED = 1 / 3
 
 def seconds_per_step(trainer: Trainer, take_step: Callable[[int], None] | None = None) -> float:
     """The mean over a whole run, without the warm-up. It leaves the trainer unfit for training."""
-    take_step, phases, seconds = take_step or trainer.take_step, _phases(trainer), 0.0
+    take_step, phases, seconds = take_step or trainer.take_step, steps_by_phase(trainer), 0.0
     for numbers in phases:
         times: list[float] = []
         while len(times) < _TIMED_STEPS:
@@ -35,10 +35,10 @@ def seconds_per_step(trainer: Trainer, take_step: Callable[[int], None] | None =
 
 def repays_compiling(trainer: Trainer, seconds: float, steps_left: int) -> bool:
     """Each phase is compiled apart."""
-    return seconds * steps_left * _SHARE_SAVED > _SECONDS_TO_COMPILE * len(_phases(trainer))
+    return seconds * steps_left * _SHARE_SAVED > _SECONDS_TO_COMPILE * len(steps_by_phase(trainer))
 
 
-def _phases(trainer: Trainer) -> list[list[int]]:
+def steps_by_phase(trainer: Trainer) -> list[list[int]]:
     """For each of the commonest phases, its steps among an even sample of the run."""
     steps = trainer.job.train.steps
     found: dict[Hashable, list[int]] = defaultdict(list)

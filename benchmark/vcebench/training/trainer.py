@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 import torch
+from torch import nn
 
 from vcebench.methods.network import Network
 from vcebench.methods.strategy import Setup, Strategy
@@ -15,7 +16,7 @@ from vcebench.training.graphs import CudaGraphs
 from vcebench.training.modes import Mode
 from vcebench.training.replay import TRIAL_STEPS, Replayer
 from vcebench.training.seeding import reseed
-from vcebench.training.step import Step
+from vcebench.training.step import SUITE_LOSS, Step
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Job:
     data: TrainingFrames
     train: TrainSettings
     seed: int
+    build_loss: Callable[[], nn.Module] | None = None
+    """None for the default loss."""
+    build_augmentations: tuple[Callable[[], nn.Module], ...] = ()
 
     def new_strategy(self) -> Strategy:
         """Initialised from the seed, on the CPU."""
@@ -38,7 +42,16 @@ class Job:
 
         reseed("cpu", "strategy", self.seed)
         setup = Setup(new_network, self.train, len(self.data.frames.classes), self.seed)
-        return self.build_strategy(setup)
+        strategy = self.build_strategy(setup)
+        if self.build_loss:
+            # As the strategy's own, any weights that it has are trained and checkpointed.
+            strategy.add_module(SUITE_LOSS, self.build_loss())
+        return strategy
+
+    def new_augmentations(self) -> nn.ModuleList:
+        """Built alike under every strategy."""
+        reseed("cpu", "augmentations", self.seed)
+        return nn.ModuleList(build() for build in self.build_augmentations)
 
 
 class Trainer:
@@ -49,7 +62,8 @@ class Trainer:
         self.strategy = mode.place(job.new_strategy()).train()
         streams = self.strategy.unlabelled_batches
         self.feed = Feed(job.data, job.train, streams, job.seed, mode.device)
-        self.step = Step(self.strategy, self.feed.inputs, job.train, mode)
+        augmentations = list(job.new_augmentations().to(mode.device))
+        self.step = Step(self.strategy, self.feed.inputs, job.train, mode, augmentations)
         self.replayer = Replayer(self.step, CudaGraphs(mode.device)) if mode.captured else None
         self.on_trial = True
         """Whether the latest step was among its phase's first, where a mode shows if it works."""

@@ -18,14 +18,6 @@ from vcebench_plugins.strategies._shared import (
 BOX_SIDE = 2 / 3
 
 
-def region_loss(logits: Tensor, labels: Tensor, region: Tensor) -> Tensor:
-    """(cross-entropy + Dice) / 2 within a region."""
-    counted = labels != vcebench.IGNORE
-    share = (region & counted).sum().clamp(min=1) / counted.sum().clamp(min=1)
-    within = vcebench.cross_entropy(logits, labels, region) / share
-    return (within + vcebench.frame_dice(logits, labels, region)) / 2
-
-
 def largest_components(labels: Tensor) -> Tensor:
     """Keep each class's largest blob in each frame. It runs on the host, so it is not captured."""
     from scipy import ndimage
@@ -60,13 +52,14 @@ class Bcp(StudentAndTeacher):
         return "labelled" if step < self.warm_up * self.steps else "both"
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
+        supervised = vcebench.supervised_loss
         (images_a, images_b), (masks_a, masks_b) = batch.images.chunk(2), batch.masks.chunk(2)
         top, left = (1 - BOX_SIDE) * torch.rand(2, 1, device=images_a.device)
         side = torch.full_like(top, BOX_SIDE)
         inside = vcebench.box(images_a, top, left, side, side)
         if batch.phase == "labelled":
             logits = self.student(vcebench.paste(images_a, images_b, inside))
-            return region_loss(logits, masks_a, ~inside) + region_loss(logits, masks_b, inside)
+            return supervised(logits, masks_a, ~inside) + supervised(logits, masks_b, inside)
         frames_a, frames_b = batch.unlabelled[0].chunk(2)
         target = torch.cat([self.teacher(half, stochastic=True) for half in (frames_a, frames_b)])
         labels = target.max(dim=1).indices
@@ -77,8 +70,8 @@ class Bcp(StudentAndTeacher):
         inward = self.student(vcebench.paste(frames_a, images_a, inside))
         outward = self.student(vcebench.paste(images_b, frames_b, inside))
         log_foreground(batch, target)
-        true = region_loss(inward, masks_a, inside) + region_loss(outward, masks_b, ~inside)
-        pseudo = region_loss(inward, pseudo_a, ~inside) + region_loss(outward, pseudo_b, inside)
+        true = supervised(inward, masks_a, inside) + supervised(outward, masks_b, ~inside)
+        pseudo = supervised(inward, pseudo_a, ~inside) + supervised(outward, pseudo_b, inside)
         return true + self.pseudo_weight * pseudo
 
     def horizon(self, batch: vcebench.Batch) -> float:
