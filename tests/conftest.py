@@ -6,7 +6,8 @@ import torch
 from hypothesis import settings
 
 import vcebench
-from support import TINY, write_suite
+from support import TINY, WorkerInThisProcess, write_suite
+from vcebench.workers.process import Worker
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -36,6 +37,19 @@ def counted():
     torch.compiler.reset()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_workers():
+    """Python calls get a worker in the tests' own process, which saves importing torch again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vcebench.running.api.Worker", WorkerInThisProcess)
+        yield
+
+
+@pytest.fixture
+def real_workers(monkeypatch):
+    monkeypatch.setattr("vcebench.running.api.Worker", Worker)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("VCEBENCH_DATA", "unset"))
@@ -52,7 +66,7 @@ def samples(real_data):
 
 
 @pytest.fixture(scope="session")
-def finished_run(isolated, tmp_path_factory):
+def finished_run(isolated, quick_workers, tmp_path_factory):
     """Two strategies and two seeds on synthetic frames. Tests that change it work on a copy."""
     folder = tmp_path_factory.mktemp("finished")
     suite = write_suite(

@@ -1,6 +1,7 @@
 """Small builders that many tests share."""
 
 import json
+import pickle
 import subprocess
 import sys
 import time
@@ -11,10 +12,30 @@ from PIL import Image
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.leaderboards import RunFolder
 from vcebench.store.records import DataFacts, Entry, Evaluation, Leaderboard, Settings
+from vcebench.workers.process import Worker
 
 TINY = {"steps": 4, "size": 16, "labelled_batch": 4, "unlabelled_batch": 4}
 SYNTHETIC = {"name": "synthetic", "clips": 10, "frames": 3, "size": 32}
 VCEBENCH = [sys.executable, "-m", "vcebench"]
+
+
+class WorkerInThisProcess(Worker):
+    runner = None
+
+    def start(self):
+        pass
+
+    def ask(self, task, workplace, slot, on_progress=lambda _: None, on_print=None):
+        from vcebench.running.cell import CellRunner
+
+        task, workplace, self.on_progress = (
+            *pickle.loads(pickle.dumps((task, workplace))),
+            on_progress,
+        )
+        self.runner = self.runner or CellRunner(
+            workplace, slot, lambda: False, lambda now: self.on_progress(now)
+        )
+        return self.runner.handle(task)
 
 
 def write_suite(folder, **keys):

@@ -44,8 +44,12 @@ from .plugin.hooks import hookimpl as hookimpl
 from .plugin.specs import AugmentationSpec as AugmentationSpec
 from .plugin.specs import DatasetSpec as DatasetSpec
 from .plugin.specs import LossSpec as LossSpec
+from .plugin.specs import MetricSpec as MetricSpec
 from .plugin.specs import ModelSpec as ModelSpec
 from .plugin.specs import StrategySpec as StrategySpec
+from .plugin.specs import TrackerSpec as TrackerSpec
+from .plugin.tracker import TrackedCell as TrackedCell
+from .plugin.tracker import Tracker as Tracker
 from .reporting.report import report as report
 from .running.api import plan as plan
 from .running.api import run as run

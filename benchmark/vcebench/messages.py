@@ -4,7 +4,7 @@ import re
 
 from rich.console import Console
 
-console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+console = Console(stderr=True, force_jupyter=False, markup=False, emoji=False, highlight=False)
 
 
 def printable(text: str) -> str:

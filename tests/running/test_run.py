@@ -60,7 +60,7 @@ def test_a_cell_that_raises_crashes_or_diverges_costs_only_itself(tmp_path):
         "segfaults": "os.kill(os.getpid(), signal.SIGSEGV)",
         "diverges": "x = x * torch.nan",
         "hungry": "raise torch.OutOfMemoryError()",
-        "chatty": "print('hello from a plugin')",
+        "chatty": "print('hello from a plugin'); breakpoint()",
     }
     plugins = [write_model(tmp_path / f"{name}.py", body, name) for name, body in bodies.items()]
     done = cli("run", write_suite(tmp_path, plugins=plugins, models=list(bodies)), cwd=tmp_path)
@@ -75,7 +75,14 @@ def test_a_cell_that_raises_crashes_or_diverges_costs_only_itself(tmp_path):
         for text in ("Segmentation fault", "loss became nan", "Lower train.size")
     )
     assert "1 failed" in done.stdout
-    assert "hello" not in done.stdout
+    assert ("hello" in done.stdout, "hello" in done.stderr, "--debug" in done.stderr) == (
+        False,
+        True,
+        True,
+    )
+    logs = [tmp_path / "runs/suite" / cell / "log.txt" for cell in results["cell"]]
+    assert "segfaults.py" in logs[1].read_text()
+    assert logs[4].read_text().count("hello from a plugin\n") > TINY["steps"]
 
 
 def test_what_cannot_work_is_refused_before_training(tmp_path):
@@ -237,3 +244,17 @@ def vcebench_models():
 """)
     suite = write_suite(tmp_path, plugins="lab_net.py", models={"name": "lab", "kind": "b"})
     assert list(vcebench.run(suite, tmp_path / "run")["status"]) == ["ok"]
+
+
+def test_debug_stops_at_a_breakpoint_in_the_users_own_cell(tmp_path):
+    plugin = write_model(
+        tmp_path / "mine.py", "self.calls += 1; self.calls == 2 and self.training and breakpoint()"
+    )
+    suite = write_suite(tmp_path, plugins=plugin, models=["colour", "mine"], seeds=[0, 1])
+    done = cli("run", suite, "--debug", cwd=tmp_path, input="p tuple(x.shape)\nc\n")
+    assert (done.returncode, "(4, 3, 16, 16)" in done.stdout) == (0, True)
+    assert list(vcebench.load_results(tmp_path / "runs/suite/debug")["model"]) == ["mine"]
+    assert not (tmp_path / "runs/suite/cells").exists()
+    write_model(plugin, "raise KeyError('mine')")
+    with pytest.raises(KeyError, match="mine"):
+        vcebench.run(suite, tmp_path / "run", debug=True)

@@ -9,7 +9,7 @@ from vcebench.analysis.rows import Row
 from vcebench.digests import digest
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.store.evaluations import SCORES
-from vcebench.store.records import DataFacts, Evaluation
+from vcebench.store.records import DataFacts, Evaluation, Scoring
 from vcebench.store.results import Result
 from vcebench.suite.sweeps import describe
 
@@ -22,7 +22,7 @@ class Basis(NamedTuple):
 
     data: str
     split: tuple[str, str]
-    scoring: int
+    scoring: tuple[int, Scoring]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Board:
         names = " + ".join(dict.fromkeys(row.entry.dataset for row in self.rows))
         split = "validation" if self.basis.split[1] == "val" else "test"
         mark = " (synthetic data)" if self.facts.synthetic else ""
-        return f"{names}{mark}, {split} split"
+        best = ", best checkpoint on validation" * (self.basis.scoring[1].checkpoint == "best")
+        return f"{names}{mark}, {split} split{best}"
 
     @property
     def ranked(self) -> list[Row]:
@@ -63,7 +64,9 @@ def gather_boards(runs: Sequence[list[Result]]) -> list[Board]:
         for result in results:
             entry, data, rules = result.entry, result.facts, result.record.scoring_rules
             split = data.split_fingerprint, entry.split
-            basis = Basis(data.fingerprint, split, SCORING_RULES if rules is None else rules)
+            basis = Basis(
+                data.fingerprint, split, (SCORING_RULES if rules is None else rules, entry.scoring)
+            )
             facts[basis] = data
             names = entry.dataset, entry.model, entry.strategy, entry.variant, entry.row
             own[basis, names][entry.seed, entry.fold] = result

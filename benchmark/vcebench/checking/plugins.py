@@ -1,6 +1,7 @@
 """`check-plugin`: the conformance checks that apply to each kind of plugin."""
 
 import functools
+import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vcebench.checking import conformance, parts
+from vcebench.checking import conformance, observers, parts
 from vcebench.checking.bench import CLASSES, probe_job, probe_network
 from vcebench.checking.findings import Status, attempt
 from vcebench.data.prepare import prepare
@@ -19,9 +20,11 @@ from vcebench.plugin.specs import (
     AugmentationSpec,
     DatasetSpec,
     LossSpec,
+    MetricSpec,
     ModelSpec,
     Spec,
     StrategySpec,
+    TrackerSpec,
 )
 from vcebench.suite.choices import Choice, lone_choice
 from vcebench.suite.settings import TrainSettings
@@ -82,10 +85,14 @@ class Finding:
     detail: str = ""
 
 
-def check_plugin(target: PathLike, *, options: Mapping[str, object] | None = None) -> list[Finding]:
-    """Check every plugin in a file, or the installed plugin of this name."""
+def check_plugin(
+    target: PathLike | Spec, *, options: Mapping[str, object] | None = None
+) -> list[Finding]:
+    """Check every plugin in a file, the installed plugin of this name, or a spec."""
     registry = Registry()
-    if Path(target).suffix == ".py":
+    if not isinstance(target, str | os.PathLike):
+        plugins, target = [registry.add_spec(target)], target.name
+    elif Path(target).suffix == ".py":
         plugins = registry.add_file(Path(target))
     else:
         plugins = [plugin for (_, name), plugin in registry.plugins.items() if name == target]
@@ -132,6 +139,10 @@ def _outcomes(
 ) -> Iterator[tuple[str, tuple[Status, str]]]:
     if isinstance(plugin.spec, DatasetSpec):
         yield from _dataset_outcomes(plugin, choice)
+        return
+    if isinstance(plugin.spec, MetricSpec | TrackerSpec):
+        for name, observed in observers.checks_of(plugin, choice, scratch).items():
+            yield name, attempt(observed)
         return
     job = job_for(plugin, choice, scratch)
     for position, (name, check) in enumerate(_CHECKS[type(plugin.spec)].items()):

@@ -17,11 +17,15 @@ def list_plugins(plugins: PluginFiles = None) -> None:
     from vcebench.messages import printable, say
     from vcebench.plugin.registry import Registry
     from vcebench.plugin.specs import KINDS
+    from vcebench.suite.metrics import METRICS
     from vcebench.suite.sweeps import shown
 
     registry = Registry(plugins or [])
     for kind in KINDS:
         typer.secho(kind.plural.capitalize(), bold=True)
+        if kind.kind == "metric":
+            print("  always scored:")
+            print(textwrap.indent(textwrap.fill(", ".join(METRICS), 74), " " * 6))
         for (its_kind, name), plugin in sorted(registry.plugins.items()):
             if its_kind == kind.kind:
                 options = ", ".join(

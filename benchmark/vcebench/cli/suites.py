@@ -34,6 +34,9 @@ def run(
     checkpoint_seconds: Annotated[
         float, typer.Option(min=0, help="Time between checkpoints.")
     ] = 60,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Train one cell in this process, for a debugger.")
+    ] = False,
 ) -> None:
     """Train a suite's missing cells, and print its leaderboard."""
     changes = parse_overrides(overrides)
@@ -63,6 +66,7 @@ def run(
         force=force,
         prune=prune,
         checkpoint_seconds=checkpoint_seconds,
+        debug=debug,
     )
     print(vcebench.report(results.attrs["out"]), end="")
     raise typer.Exit(int(results.attrs["failures"] > 0 or (results["status"] != "ok").any()))

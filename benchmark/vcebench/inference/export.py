@@ -12,6 +12,7 @@ from vcebench.errors import InputError, RunStopped, require_extra
 from vcebench.files import PathLike
 from vcebench.inference.predictor import load_model
 from vcebench.outputs import OutputFolder
+from vcebench.plugin.specs import Spec
 from vcebench.training.modes import Mode
 
 _TOLERANCE = 1e-3
@@ -23,7 +24,7 @@ def export(
     cell: PathLike,
     out: PathLike,
     *,
-    plugins: Iterable[PathLike] = (),
+    plugins: Iterable[PathLike | Spec] = (),
     overwrite: bool = False,
 ) -> float:
     """Write a model from float32 N x 3 x size x size RGB in [0, 1] to logits, for any N.

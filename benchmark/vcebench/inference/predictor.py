@@ -20,7 +20,7 @@ from vcebench.inference.prefetch import batches_ahead
 from vcebench.media.images import Pixels, read_frame, resize_frame
 from vcebench.plugin.options import as_stored, map_paths
 from vcebench.plugin.registry import Plugin, Registry
-from vcebench.plugin.specs import ModelSpec
+from vcebench.plugin.specs import ModelSpec, Spec
 from vcebench.scoring.segment import Segmenter, mask_at
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.reading import Damaged
@@ -76,13 +76,13 @@ class Predictor:
 
 
 def load_model(
-    *cells: PathLike, device: str | None = None, plugins: Iterable[PathLike] = ()
+    *cells: PathLike, device: str | None = None, plugins: Iterable[PathLike | Spec] = ()
 ) -> Predictor:
     """Load one cell's folder, or several as an ensemble that averages probabilities.
 
-    No code from a folder is run. A model that came from a plugin file needs it in `plugins`.
+    No code from a folder is run. A model from a plugin file or a spec needs that in `plugins`.
     """
-    registry, chosen = Registry(map(Path, plugins)), find_devices(device)[0]
+    registry, chosen = Registry(plugins), find_devices(device)[0]
     loaded = [_load(EvaluationFolder(Path(cell).expanduser()), registry, chosen) for cell in cells]
     if len({(one.size, *one.classes) for one in loaded}) != 1:
         raise InputError("Name at least one cell. An ensemble's must share train.size and classes.")
@@ -103,7 +103,7 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         if ("model", model.name) not in registry.plugins:
             raise InputError(
                 f"it needs the model '{model.name}' from {model.origin}. "
-                "Install that, or pass its file with --plugin."
+                "Install that, or pass its file with --plugin, or its spec in `plugins`."
             )
         plugin = registry.find(ModelSpec, model.name)
         network = build_network(plugin, _options(plugin, model, folder), len(record.classes))

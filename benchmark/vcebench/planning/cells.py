@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from vcebench.digests import digest
 from vcebench.planning.selection import HeldOut, Selection
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.store.evaluations import EvaluationFolder, Ids
-from vcebench.store.records import FORMAT, Evaluation, PluginUse, Settings
+from vcebench.store.records import FORMAT, Evaluation, MetricColumn, PluginUse, Scoring, Settings
 from vcebench.store.trainings import TrainingFolder
 from vcebench.suite.choices import Choice
 from vcebench.suite.recipe_plugins import RecipePlugins
@@ -19,7 +20,7 @@ from vcebench.suite.settings import TrainSettings
 from vcebench.training.rules import TRAINING_RULES
 
 RULES = TRAINING_RULES, SCORING_RULES, FORMAT
-_SPEED_ONLY = {"compile", "capture"}
+_NO_EFFECT_ON_WEIGHTS = {"compile", "capture", "validations"}
 _OPTIMISER = {"optimiser", "lr", "momentum", "weight_decay", "adamw_lr", "pretrained_lr"}
 _SCHEDULE = {"schedule", "warm_up"}
 _PLUGINS = {"loss", "augmentations"}
@@ -37,6 +38,8 @@ class Cell:
     selection: Selection
     split: HeldOut
     recipe_plugins: RecipePlugins
+    scoring: Scoring
+    metrics: Sequence[MetricColumn]
     reads_unlabelled: bool = True
     """Only building the strategy can show that it does not."""
 
@@ -51,7 +54,9 @@ class Cell:
     @functools.cached_property
     def _method(self) -> dict[str, str]:
         # Defaults are left out, so that a release may add a setting and retrain nothing.
-        train = self.train.model_dump(exclude=_SPEED_ONLY | _PLUGINS, exclude_defaults=True)
+        train = self.train.model_dump(
+            exclude=_NO_EFFECT_ON_WEIGHTS | _PLUGINS, exclude_defaults=True
+        )
         loss, augmentations, sources = (
             self.recipe_plugins.loss,
             self.recipe_plugins.augmentations,
@@ -90,14 +95,23 @@ class Cell:
     def name(self) -> str:
         """Of its evaluation."""
         frames = self.selection.held_out_content[self.split]
-        return self._named(digest(self.training_name, frames, SCORING_RULES))
+        how = self.scoring.model_dump(exclude_defaults=True)
+        chosen_by = self.scoring.checkpoint == "best" and self.validation
+        return self._named(digest(self.training_name, frames, how, chosen_by, SCORING_RULES))
+
+    @property
+    def validation(self) -> str:
+        """A digest of how its training must be watched, if at all."""
+        count = self.train.validations
+        return digest(count, self.selection.held_out_content["val"]) if count else ""
 
     @property
     def row(self) -> str:
         """Shared by the cells that differ only in fold and seed."""
         data = self.data
         pool = self.reads_unlabelled and (data.fingerprint, data.pool_fingerprint)
-        return digest(self._method, pool, str(self.selection.budget))
+        chosen_by = self.scoring.checkpoint == "best" and self.train.validations
+        return digest(self._method, pool, chosen_by, str(self.selection.budget))
 
     @functools.cached_property
     def compilation(self) -> str:

@@ -8,9 +8,11 @@ from typing import Literal
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, refuse
 from vcebench.planning.cells import Cell
+from vcebench.planning.entries import metric_columns
 from vcebench.planning.selection import Selection
 from vcebench.planning.winners import families
 from vcebench.plugin.specs import DatasetSpec
+from vcebench.store.records import Scoring
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice
 from vcebench.suite.load import Suite
@@ -48,6 +50,7 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
             place = suite.document.place("budgets", suite.budgets.index(budget))
             raise InputError(f"{place}: in '{dataset.label}', {error}") from error
 
+    scoring, metrics = Scoring(**suite.evaluation.model_dump()), metric_columns(suite)
     axes = itertools.product(suite.models, suite.strategies, suite.trains, suite.budgets)
     for model, strategy, (shared, of_train), budget in axes:
         labels = {"dataset": dataset.label, "model": model.label, "strategy": strategy.label}
@@ -60,8 +63,21 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
         own = [keys[1:] for keys in model.swept if keys[0] == "train"]
         swept = frozenset(keys[0] for keys in (*of_train.swept, *own) if keys)
         split = _scored_split(suite, dataset, prepared(shared.size), sweeping=bool(variant))
+        _check_validations(suite, dataset, prepared(shared.size), train.validations, split, variant)
         for selection in selections(shared.size, budget):
-            yield Cell(dataset, model, strategy, train, variant, swept, selection, split, plugins)
+            yield Cell(
+                dataset,
+                model,
+                strategy,
+                train,
+                variant,
+                swept,
+                selection,
+                split,
+                plugins,
+                scoring,
+                metrics,
+            )
 
 
 def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:
@@ -76,9 +92,7 @@ def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:
 def _scored_split(
     suite: Suite, dataset: Choice, data: PreparedData, sweeping: bool
 ) -> Literal["val", "test"]:
-    foreground = data.frames.index["foreground"].to_numpy()
-    has_val = all(foreground[fold.val].any() for fold in data.folds)
-    has_test = all(foreground[fold.test].any() for fold in data.folds)
+    has_val, has_test = _has_foreground(data, "val"), _has_foreground(data, "test")
     if sweeping and not (has_val and (has_test or suite.split == "val")):
         raise InputError(
             f"{dataset.place}: a sweep is decided on a validation split and then tested, but "
@@ -92,3 +106,28 @@ def _scored_split(
             f"{dataset.place}: '{dataset.label}' has no {split} frames with foreground to score."
         )
     return split
+
+
+def _check_validations(
+    suite: Suite, dataset: Choice, data: PreparedData, count: int, split: str, variant: str
+) -> None:
+    place, best = suite.document.place, suite.evaluation.checkpoint == "best"
+    if count and not _has_foreground(data, "val"):
+        raise InputError(
+            f"{place('train', 'validations')}: '{dataset.label}' has no validation frames with "
+            "foreground, and the test frames are never watched. Remove this, or use other data."
+        )
+    if best and not count:
+        raise InputError(
+            f"{place('evaluate')}: the best of which? Set train.validations, as in 10."
+        )
+    if best and split == "val" and not (variant and suite.split == "test"):
+        raise InputError(
+            f"{place('evaluate')}: the checkpoint would be chosen on the frames that score it. "
+            "Score the test split, or the final weights."
+        )
+
+
+def _has_foreground(data: PreparedData, split: str) -> bool:
+    foreground = data.frames.index["foreground"].to_numpy()
+    return all(foreground[getattr(fold, split)].any() for fold in data.folds)

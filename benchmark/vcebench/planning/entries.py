@@ -4,10 +4,13 @@ import time
 from collections.abc import Iterable
 
 from vcebench.digests import digest
+from vcebench.errors import InputError
 from vcebench.planning.cells import Cell
-from vcebench.plugin.specs import StrategySpec
-from vcebench.store.records import DataFacts, Entry, Leaderboard
+from vcebench.plugin.specs import MetricSpec, StrategySpec
+from vcebench.store.records import DataFacts, Entry, Leaderboard, MetricColumn
+from vcebench.store.results import TAKEN_NAMES
 from vcebench.suite.load import Suite
+from vcebench.suite.metrics import LOWER_IS_BETTER
 
 
 def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
@@ -26,10 +29,38 @@ def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) ->
         resized=bool({("train", "steps"), ("train", "size")} & suite.document.overridden),
         saved_at=time.time(),
         finished=finished,
+        metrics=metric_columns(suite),
         datasets={one.key: one for one in facts.values()},
         entries=[_entry(cell, suite, facts[id(cell.data)]) for cell in cells],
         comparisons=suite.comparisons,
     )
+
+
+def metric_columns(suite: Suite) -> list[MetricColumn]:
+    columns = []
+    for metric in suite.metrics:
+        if isinstance(metric, str):
+            columns.append(
+                MetricColumn(label=metric, higher_is_better=metric not in LOWER_IS_BETTER)
+            )
+            continue
+        if metric.label in TAKEN_NAMES:
+            raise InputError(
+                f"{metric.place}: '{metric.label}' is another column. Give a 'label:'."
+            )
+        spec = suite.registry.find(MetricSpec, metric.name).spec
+        columns.append(
+            MetricColumn(
+                label=metric.label,
+                higher_is_better=spec.higher_is_better,
+                key=digest(metric.identity, metric.source),
+                name=metric.name,
+                options=metric.options,
+                source=metric.source,
+                citation=spec.citation,
+            )
+        )
+    return columns
 
 
 def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
@@ -47,6 +78,7 @@ def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
         data=facts.key,
         row=cell.row,
         labels=len(cell.selection.labelled),
+        scoring=cell.scoring,
         baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
     )
 

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from safetensors import SafetensorError
-
 from vcebench.planning.cells import Cell
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.leaderboards import RunFolder
 from vcebench.store.reading import Damaged
-from vcebench.store.records import Entry
-from vcebench.training.checkpoint import read_position
+from vcebench.store.records import Entry, Training
 
 
 @dataclass(frozen=True)
 class State:
-    needs: Literal["nothing", "scoring", "training"]
+    needs: Literal["nothing", "measuring", "scoring", "training"]
+    """Measuring takes only the stored masks, and scoring the stored weights."""
     reason: str
     damaged: Path | None = None
     step: int = 0
@@ -27,30 +25,37 @@ class State:
 
 def state_of(cell: Cell, out: Path, forced: str = "") -> State:
     """`forced` names the attempt that a forced run makes. No other attempt satisfies it."""
-    folder, training = cell.evaluation(out), cell.training(out).record()
-    if forced and not (training and training.attempt == forced):
+    folder, training = cell.evaluation(out), usable_training(cell, out, forced)
+    if forced and not training:
         return _untrained(cell, out, "forced", None)
-    damaged, status = None, "unfinished"
+    damaged, reason = None, "new"
     try:
         record = folder.record()
-        status = record.status
-        if status == "ok" and (not training or training.attempt == record.attempt):
+        if record.status != "ok":
+            reason = "failed before" if record.status == "failed" else "new"
+        elif cell.validation not in ("", record.validation):
+            reason = "not yet validated"
+        elif not training or training.attempt == record.attempt:
             folder.check(record, cell.data.frames.ids(cell.scored))
+            if folder.lacks(record, cell.metrics):
+                return State("measuring", "scored, but for a new metric")
             return State("nothing", "cached")
     except Damaged as fault:
-        damaged = fault.path
+        damaged, reason = fault.path, "damaged"
     if training:
         return State("scoring", "trained, to be scored", damaged)
-    reason = "damaged" if damaged else "failed before" if status == "failed" else "new"
     return _untrained(cell, out, reason, damaged)
 
 
+def usable_training(cell: Cell, out: Path, forced: str) -> Training | None:
+    record = cell.training(out).record()
+    fits = record and forced in ("", record.attempt) and cell.validation in ("", record.validation)
+    return record if fits else None
+
+
 def _untrained(cell: Cell, out: Path, reason: str, damaged: Path | None) -> State:
-    with suppress(OSError, SafetensorError):
-        return State(
-            "training", "resumes", damaged, read_position(cell.training(out).checkpoint).step
-        )
-    return State("training", reason, damaged)
+    step = cell.training(out).resumes_at()
+    return State("training", "resumes" if step else reason, damaged, step)
 
 
 def explained(states: list[State], cells: list[Cell], entries: list[Entry], out: Path) -> list[str]:

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import pluggy
 
-from vcebench.plugin.specs import AugmentationSpec, DatasetSpec, LossSpec, ModelSpec, StrategySpec
+from vcebench.plugin.specs import (
+    AugmentationSpec,
+    DatasetSpec,
+    LossSpec,
+    MetricSpec,
+    ModelSpec,
+    StrategySpec,
+    TrackerSpec,
+)
 
 hookspec = pluggy.HookspecMarker("vcebench")
 hookimpl = pluggy.HookimplMarker("vcebench")
@@ -37,4 +45,16 @@ def vcebench_losses() -> Sequence[LossSpec]:
 @hookspec
 def vcebench_augmentations() -> Sequence[AugmentationSpec]:
     """Return the augmentations that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_metrics() -> Sequence[MetricSpec]:
+    """Return the metrics that this plugin supplies."""
+    raise NotImplementedError
+
+
+@hookspec
+def vcebench_trackers() -> Sequence[TrackerSpec]:
+    """Return the trackers that this plugin supplies."""
     raise NotImplementedError

@@ -2,10 +2,11 @@
 
 import functools
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ import pydantic
 
 from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
+from vcebench.files import PathLike
 from vcebench.plugin import hooks
 from vcebench.plugin.options import as_stored, options_model
 from vcebench.plugin.sources import plugin_digest
@@ -31,6 +33,8 @@ class Plugin(Generic[S]):
     """The package or the file that supplied it."""
     module: ModuleType
     options: type[pydantic.BaseModel]
+    given_source: str = ""
+    """The digest of a spec that has no file."""
 
     @property
     def summary(self) -> str:
@@ -39,7 +43,7 @@ class Plugin(Generic[S]):
 
     @functools.cached_property
     def source(self) -> str:
-        return plugin_digest([Path(self.module.__file__)] if self.module.__file__ else [])
+        return self.given_source or plugin_digest([Path(inspect.getfile(self.module))])
 
     def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Stored options as the builder's own types."""
@@ -50,9 +54,9 @@ class Plugin(Generic[S]):
 
 
 class Registry:
-    """Every installed plugin, and those in the given files, on one pluggy manager."""
+    """Every installed plugin, and the given files and specs, on one pluggy manager."""
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, more: Iterable[PathLike | Spec] = ()) -> None:
         self.manager = pluggy.PluginManager("vcebench")
         self.manager.add_hookspecs(hooks)
         self.plugins: dict[tuple[str, str], Plugin[Any]] = {}
@@ -69,8 +73,27 @@ class Registry:
                 )
             else:
                 self._add(found)
-        for file in files:
-            self.add_file(file)
+        for plugin in more:
+            if isinstance(plugin, str | os.PathLike):
+                self.add_file(Path(plugin))
+            else:
+                self.add_spec(plugin)
+
+    def add_spec(self, spec: Spec, source: str = "") -> Plugin[Any]:
+        """A spec from a notebook or a script. `source` is its digest, if that is known."""
+        from vcebench.plugin.objects import object_digest  # It brings torch.
+
+        module = ModuleType("vcebench_given")
+        setattr(module, f"vcebench_{spec.plural}", hooks.hookimpl(lambda: [spec]))
+        try:
+            (plugin,) = self._register(module, "Python")
+        except (TypeError, pydantic.PydanticUserError) as error:
+            raise InputError(
+                f"The {spec.kind} '{spec.name}' is broken: {_reason(error)}"
+            ) from error
+        plugin = replace(plugin, given_source=source or object_digest(spec))
+        self._add([plugin])
+        return plugin
 
     def add_file(self, file: Path) -> list[Plugin[Any]]:
         if not file.is_file():
@@ -86,10 +109,10 @@ class Registry:
         self._add(found)
         return found
 
-    def find(self, kind: type[S], name: str) -> Plugin[S]:
+    def find(self, kind: type[S], name: str, also_known: Iterable[str] = ()) -> Plugin[S]:
         if (kind.kind, name) not in self.plugins:
             known = [known for its_kind, known in self.plugins if its_kind == kind.kind]
-            message = f"unknown {kind.kind} '{name}'. {suggest(name, known)}"
+            message = f"unknown {kind.kind} '{name}'. {suggest(name, [*known, *also_known])}"
             raise InputError("\n".join([message, *self.broken]))
         return self.plugins[kind.kind, name]
 

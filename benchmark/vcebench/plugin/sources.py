@@ -81,14 +81,15 @@ def _unless_a_library(top: str, rest: list[str]) -> Iterator[Path]:
         spec = importlib.util.find_spec(top)
     except (ImportError, ValueError):
         return
-    if spec and spec.origin and spec.has_location and _is_own(Path(spec.origin)):
+    if spec and spec.origin and spec.has_location and is_own(Path(spec.origin)):
         yield Path(spec.origin)
     for folder in map(Path, (spec and spec.submodule_search_locations) or []):
-        if _is_own(folder):
+        if is_own(folder):
             yield from _modules_along(folder, rest)
 
 
-def _is_own(path: Path) -> bool:
+def is_own(path: Path) -> bool:
+    """Whether it is the author's code, and not a library's."""
     path = path.resolve()
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return path.exists() and not installed and not path.is_relative_to(_STANDARD_LIBRARY)

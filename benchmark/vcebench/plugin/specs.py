@@ -7,13 +7,14 @@ of its docstring is its summary. Each kind of spec comes through the hook `vcebe
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from vcebench.data.records import Dataset
     from vcebench.methods.strategy import Strategy
+    from vcebench.plugin.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -103,5 +104,37 @@ class AugmentationSpec:
     citation: str = ""
 
 
-Spec = DatasetSpec | ModelSpec | StrategySpec | LossSpec | AugmentationSpec
+@dataclass(frozen=True)
+class MetricSpec:
+    """`build(**options)` returns `metric(prediction, truth)`, on one class's boolean arrays.
+
+    It is asked only where the truth shows that class. The prediction may be empty.
+    """
+
+    kind: ClassVar[str] = "metric"
+    plural: ClassVar[str] = "metrics"
+    harness_arguments: ClassVar[int] = 0
+
+    name: str
+    build: Callable[..., Callable[[Any, Any], float]]
+    _: KW_ONLY
+    higher_is_better: bool = True
+    citation: str = ""
+
+
+@dataclass(frozen=True)
+class TrackerSpec:
+    """`build(**options)` returns a `Tracker`. It is called for each cell."""
+
+    kind: ClassVar[str] = "tracker"
+    plural: ClassVar[str] = "trackers"
+    harness_arguments: ClassVar[int] = 0
+
+    name: str
+    build: Callable[..., "Tracker"]
+
+
+Spec = (
+    DatasetSpec | ModelSpec | StrategySpec | LossSpec | AugmentationSpec | MetricSpec | TrackerSpec
+)
 KINDS: tuple[type[Spec], ...] = get_args(Spec)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vcebench.files import PathLike
 from vcebench.workers.process import Worker
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def plan(
-    suite: PathLike,
+    suite: PathLike | Mapping[str, Any],
     out: PathLike | None = None,
     *,
     overrides: Mapping[str, object] | None = None,
@@ -35,7 +35,7 @@ def plan(
 
 
 def run(
-    suite: PathLike,
+    suite: PathLike | Mapping[str, Any],
     out: PathLike | None = None,
     *,
     overrides: Mapping[str, object] | None = None,
@@ -45,12 +45,20 @@ def run(
     force: bool = False,
     prune: bool = False,
     checkpoint_seconds: float = 60,
+    debug: bool = False,
 ) -> "pd.DataFrame":
     """Train and score the cells that `out` lacks, and return a row per cell.
+
+    The suite is a file, a shipped suite's name, or a dict, in which a spec may stand for a name.
+    `debug` trains one cell in this process, and lets its errors through.
 
     `overrides` maps dotted keys to values, as in `{"train.steps": 200}`. The result's `attrs` hold
     the folder that was used (`out`), and the number of cells that failed this time (`failures`).
     """
+    if debug:
+        from vcebench.running.debugging import debug_one_cell
+
+        return debug_one_cell(suite, out, overrides or {}, device)
     with closing(_started_worker()) as first:
         from vcebench.running.suite import SuiteRun
 

@@ -1,9 +1,11 @@
 """Running one cell in a worker: claim its training, train if need be, score, or record why not."""
 
 import functools
+import pickle
 import traceback
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -11,16 +13,18 @@ from filelock import Timeout
 
 from vcebench.files import cannot_write, is_full_disk
 from vcebench.messages import say
-from vcebench.planning.cells import RULES
-from vcebench.planning.states import state_of
+from vcebench.planning.cells import RULES, Cell
+from vcebench.planning.states import state_of, usable_training
 from vcebench.plugin.registry import Registry
 from vcebench.running.evaluation import evaluate
+from vcebench.running.measuring import measure
+from vcebench.running.tracking import Trackers
 from vcebench.running.training import CellTrainer
 from vcebench.running.vetting import pace_of, vet
-from vcebench.store.reading import Damaged, read_stamped
-from vcebench.store.records import Training
+from vcebench.running.watching import Watcher
+from vcebench.store.evaluations import added_means
+from vcebench.store.reading import Damaged
 from vcebench.training.loop import Controls, Stopped
-from vcebench.training.modes import tune_process
 from vcebench.workers.local import record_failure
 from vcebench.workers.messages import Outcome, Progress, Slot, Task, Time, Vet, Work, Workplace
 
@@ -34,75 +38,109 @@ class CellRunner:
         slot: Slot,
         should_stop: Callable[[], bool],
         reply: Callable[[Progress], None],
+        registry: Registry | None = None,
     ) -> None:
-        self._workplace, self._slot = workplace, slot
+        self.workplace, self.slot, self._registry = workplace, slot, registry
         self._should_stop, self._reply = should_stop, reply
 
     @functools.cached_property
     def _trainer(self) -> CellTrainer:
-        tune_process(self._slot.device)
-        return CellTrainer(Registry(self._workplace.plugin_files), self._slot.device)
+        """Plugins load on first use, where an error of theirs fails only a cell."""
+        registry = self._registry or Registry(self.workplace.plugin_files)
+        if not self._registry and self.workplace.given_specs:
+            for spec, source in pickle.loads(self.workplace.given_specs):
+                registry.add_spec(spec, source)
+        return CellTrainer(registry, self.slot.device)
 
     def handle(self, task: Task) -> Outcome:
-        if self._workplace.rules != RULES:
+        if self.workplace.rules != RULES:
             return Outcome("fatal", "vcebench changed after this run began. Run the suite again.")
         if self._should_stop():
             return Outcome("stopped")
-        torch.set_num_threads(self._slot.threads)
+        torch.set_num_threads(self.slot.threads)
+        out = self.workplace.out
         if isinstance(task, Vet | Time):
             try:
-                return (vet if isinstance(task, Vet) else pace_of)(task.cell, self._trainer)
+                if isinstance(task, Time):
+                    return pace_of(task.cell, self._trainer)
+                return vet(task.cell, self._trainer, self.workplace.trackers)
             except (Exception, SystemExit):
                 return Outcome("failed")  # Its cells will fail too, and keep the traceback.
         try:
-            with task.cells[0].training(self._workplace.out).lock():
-                return self._attempt(task, self._workplace.out)
+            with task.cells[0].training(out).lock():
+                try:
+                    self.do(task)
+                except (Exception, SystemExit) as error:
+                    if is_full_disk(error):
+                        raise
+                    record_failure(task, out, _summary(error), traceback.format_exc())
+                    return Outcome("failed")
         except Timeout:
             return Outcome("busy")
         except Stopped:
             return Outcome("stopped")
         except OSError as error:
-            return Outcome("fatal", cannot_write(self._workplace.out, error))
-
-    def _attempt(self, work: Work, out: Path) -> Outcome:
-        # Another run may have done some of them meanwhile.
-        cells = [c for c in work.cells if state_of(c, out, work.forced).needs != "nothing"]
-        for cell in work.cells:
-            cell.evaluation(out).forget_failure()
-        try:
-            if cells:
-                training = self._stored(work, out) or self._train(work, out)
-                for cell in cells:
-                    evaluate(cell, training, self._trainer, out)
-        except (Exception, SystemExit) as error:
-            if is_full_disk(error):
-                raise
-            record_failure(work, out, _summary(error), traceback.format_exc())
-            return Outcome("failed")
+            return Outcome("fatal", cannot_write(out, error))
         return Outcome("ok")
 
-    def _stored(self, work: Work, out: Path) -> Training | None:
-        folder = work.cells[0].training(out)
-        if not (record := folder.record()) or work.forced not in ("", record.attempt):
-            return None
+    def do(self, work: Work) -> None:
+        """Only what is still missing, since another run may have done some of it meanwhile."""
+        out, first = self.workplace.out, work.cells[0]
+        for cell in work.cells:
+            cell.evaluation(out).forget_failure()
+        if usable_training(first, out, work.forced) or not work.steps:
+            try:
+                self._score(work)
+                return
+            except Damaged as fault:
+                say(str(fault), "yellow")
+        trackers = Trackers(self.workplace.trackers, self._trainer.registry, first, out)
         try:
-            read_stamped(folder.weights, record.weights, fix="It is trained again.")
-        except Damaged as fault:
-            say(str(fault), "yellow")
-            return None
-        return record
+            self._train(work, trackers)
+            self._score(work)
+        except BaseException as error:
+            trackers.end("stopped" if isinstance(error, Stopped) else "failed", {})
+            raise
+        trackers.end("ok", _scores(first, out))
 
-    def _train(self, work: Work, out: Path) -> Training:
-        folder = work.cells[0].training(out)
+    def _train(self, work: Work, trackers: Trackers) -> None:
+        cell, folder = work.cells[0], work.cells[0].training(self.workplace.out)
         folder.begin()
-        controls = Controls(
-            folder.checkpoint,
-            self._workplace.checkpoint_seconds,
-            self._should_stop,
-            lambda step, loss: self._reply(Progress(step, loss)),
-        )
+        if folder.checkpoint.exists() and not folder.resumes_at():
+            say(f"{folder.checkpoint}: is damaged, so this training starts again.", "yellow")
+            folder.checkpoint.unlink()
+        watcher = Watcher(cell, folder, trackers, self._reply)
+        seconds, pauses = self.workplace.checkpoint_seconds, watcher.validator.due
+        controls = Controls(folder.checkpoint, seconds, self._should_stop, watcher, pauses)
         attempt = work.forced or uuid.uuid4().hex
-        return self._trainer.train(work.cells[0], folder, controls, work.shared_steps, attempt)
+        self._trainer.train(cell, folder, controls, watcher, work.shared_steps, attempt)
+
+    def _score(self, work: Work) -> None:
+        """Raises Damaged if the weights are needed, and are not whole."""
+        out = self.workplace.out
+        for cell in work.cells:
+            measure_it = functools.partial(
+                measure,
+                cell.evaluation(out),
+                cell.data.frames,
+                cell.metrics,
+                self._trainer.registry,
+            )
+            if state_of(cell, out, work.forced).needs in ("nothing", "measuring"):
+                with suppress(Damaged):  # A mask, which the weights can give again.
+                    measure_it()
+                    continue
+            if not (training := usable_training(cell, out, work.forced)):
+                raise Damaged(cell.training(out).weights, "It is trained again.")
+            evaluate(cell, training, self._trainer, out)
+            measure_it()
+
+
+def _scores(cell: Cell, out: Path) -> dict[str, float]:
+    folder = cell.evaluation(out)
+    record = folder.record()
+    scores = record.scores | added_means(folder.frame_scores(record, cell.metrics), cell.metrics)
+    return {name: value for name, value in scores.items() if value is not None}
 
 
 def _summary(error: BaseException) -> str:

@@ -4,7 +4,7 @@ import glob
 import shutil
 from pathlib import Path
 
-from safetensors.torch import load_file
+from safetensors.torch import load
 
 from vcebench.digests import content_digest
 from vcebench.planning.cells import Cell
@@ -12,7 +12,7 @@ from vcebench.running.training import CellTrainer
 from vcebench.scoring.held_out import TimedMasks, score_masks
 from vcebench.scoring.segment import Segmenter
 from vcebench.store.evaluations import Draft
-from vcebench.store.reading import size_of
+from vcebench.store.reading import read_stamped, size_of
 from vcebench.store.records import Stamp, Training
 from vcebench.store.trainings import CURVE, WEIGHTS, curve_csv
 from vcebench.training.modes import Mode, best_precision
@@ -21,10 +21,12 @@ from vcebench.training.seeding import reseed
 
 def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) -> None:
     """Always from the stored weights, so that scoring later is the same as scoring at once."""
-    weights, how = cell.training(out).weights, training.environment
+    folder, how, best = cell.training(out), training.environment, cell.scoring.checkpoint == "best"
+    weights, stamp = (folder.best, training.best) if best else (folder.weights, training.weights)
+    content = read_stamped(weights, stamp, fix="It is trained again.")
     reseed("cpu", "network", cell.selection.seed, 0)
     network = trainer.job(cell).build_network()
-    network.model.load_state_dict(load_file(weights))
+    network.model.load_state_dict(load(content))
     same_kind = how.device.startswith("CPU") == (trainer.device == "cpu")
     kept = same_kind or how.precision == "float32" or cell.train.precision != "auto"
     precision = how.precision if kept else best_precision(trainer.device)
@@ -33,11 +35,13 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     masks = TimedMasks(Segmenter(mode.place(network).eval(), mode, cell.train.size), frames, rows)
     with cell.evaluation(out).drafting() as draft:
         lines = score_masks(frames, rows, cell.data.groups[rows], masks, draft.write_mask)
-        draft.share(weights, WEIGHTS, training.weights)
+        draft.share(weights, WEIGHTS, stamp)
         draft.write(CURVE, curve_csv(training.curve))
         _keep_model_files(cell, draft, out)
         inherited = {
             "attempt": training.attempt,
+            "validation": training.validation,
+            "scored_step": training.best_step if best else None,
             "environment": how,
             "training": training.cost.model_copy(
                 update={"frames_per_second": masks.frames_per_second}

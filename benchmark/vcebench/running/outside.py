@@ -1,6 +1,7 @@
 """Letting another tool train on the same frames, and enter the same leaderboard."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,17 +10,19 @@ from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.planning.crossing import plan_cells
+from vcebench.plugin.registry import Registry
 from vcebench.reporting.report import write_summaries
+from vcebench.running.measuring import measure_outside_rows
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.scoring.folders import predictions_for, read_prediction
 from vcebench.scoring.held_out import score_masks
 from vcebench.store.leaderboards import Run, RunFolder, cached_frames_of
 from vcebench.store.records import Evaluation
 from vcebench.store.results import Result, read_results
-from vcebench.suite.load import load_suite
+from vcebench.suite.load import SuiteSource, load_suite
 
 
-def split_ids(suite: PathLike, *, overrides: Mapping[str, object] | None = None) -> pd.DataFrame:
+def split_ids(suite: SuiteSource, *, overrides: Mapping[str, object] | None = None) -> pd.DataFrame:
     """A row per dataset, budget, fold, seed and frame, with its role in that cell."""
     cells = plan_cells(load_suite(suite, overrides or {}))
     distinct = {
@@ -75,6 +78,8 @@ def add_predictions(
             store.save()
         draft.finish(Evaluation(scoring_rules=SCORING_RULES), {"test": list(groups)}, lines)
         store.add_outside_row(entry)
+    if any(column.key for column in run.leaderboard.metrics):
+        measure_outside_rows(replace(run, entries=[entry]), Registry())
     write_summaries(store)
 
 

@@ -21,6 +21,8 @@ def vetted(cells: list[Cell], workers: LocalWorkers) -> dict[str, bool]:
                 f"{cell.model.place}: '{cell.model.label}' cannot run with {pair}: "
                 f"{outcome.message}"
             )
+        elif outcome.status == "fatal":
+            problems.append(outcome.message)
         elif outcome.status == "ok" and outcome.message:
             say(f"{cell.model.label} / {cell.strategy.label}: {outcome.message}", "yellow")
         if outcome.reads_unlabelled is not None:

@@ -1,5 +1,6 @@
 """Running a suite: vet it, do the missing work, and keep its leaderboard."""
 
+import pickle
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import Timeout
 
-from vcebench.errors import RunStopped
+from vcebench.errors import InputError, RunStopped
 from vcebench.files import PathLike, cannot_write, write_file
 from vcebench.messages import counted, duration, say
 from vcebench.planning.cells import RULES, Cell
@@ -18,10 +19,11 @@ from vcebench.planning.plan import Plan
 from vcebench.planning.states import State, explained, refresh_names
 from vcebench.reporting.report import write_summaries
 from vcebench.running.deleting import prune_folder
+from vcebench.running.measuring import measure_outside_rows
 from vcebench.running.previews import expected_seconds, timed_paces, vetted
 from vcebench.store.leaderboards import Run
 from vcebench.store.results import NAMES, read_results, results_table
-from vcebench.suite.load import load_suite
+from vcebench.suite.load import SuiteSource, load_suite
 from vcebench.workers.local import LocalWorkers, describe_slots, find_slots
 from vcebench.workers.messages import Pace, Work, Workplace
 from vcebench.workers.process import Worker
@@ -41,7 +43,7 @@ class SuiteRun:
     @contextmanager
     def open(
         cls,
-        suite: PathLike,
+        suite: SuiteSource,
         out: PathLike | None,
         overrides: Mapping[str, object] | None,
         first: Worker,
@@ -55,7 +57,14 @@ class SuiteRun:
         if slurm is None:
             say(describe_slots(slots, [train for train, _ in loaded.trains]))
         plan = Plan.of(loaded, out)
-        workplace = Workplace(plan.out.resolve(), loaded.plugin_files, checkpoint_seconds, RULES)
+        workplace = Workplace(
+            plan.out.resolve(),
+            checkpoint_seconds,
+            RULES,
+            loaded.plugin_files,
+            _pickled(loaded.given_specs) if loaded.given_specs else b"",
+            loaded.trackers,
+        )
         cluster = None if slurm is None else SlurmWorkers(workplace, slurm, device, workers)
         with LocalWorkers(workplace, slots, first) as local:
             yield cls(plan, local, cluster)
@@ -95,6 +104,8 @@ class SuiteRun:
                     self._forced_file.unlink(missing_ok=True)
                 finally:
                     run = self._save(plan.planned + plan.winners(), finished)
+                    if finished:
+                        measure_outside_rows(run, plan.suite.registry)
                     results = read_results(run)
                     write_summaries(plan.folder, results if finished else None)
         except OSError as error:
@@ -176,13 +187,24 @@ class SuiteRun:
         return folder.with_outside_rows(leaderboard)
 
 
+def _pickled(specs: object) -> bytes:
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(specs))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"A spec uses something that cannot be sent to a worker ({error}). Make that inside "
+            "its builder, or run one cell here with debug=True."
+        ) from error
+
+
 def _work(cells: list[Cell], states: list[State], forced: str = "") -> list[Work]:
-    by_training: dict[str, dict[str, Cell]] = defaultdict(dict)
-    steps: Counter[str] = Counter()
+    shared: dict[object, dict[str, Cell]] = defaultdict(dict)
+    steps: Counter[object] = Counter()
     for cell, state in zip(cells, states, strict=True):
         if state.needs != "nothing":
-            by_training[cell.training_name][cell.name] = cell
-            steps[cell.training_name] = (
-                cell.train.steps - state.step if state.needs == "training" else 0
-            )
-    return [Work(list(found.values()), steps[name], forced) for name, found in by_training.items()]
+            shared[training := (cell.training_name, cell.validation)][cell.name] = cell
+            if state.needs == "training":
+                steps[training] = cell.train.steps - state.step
+    return [Work(list(found.values()), steps[key], forced) for key, found in shared.items()]

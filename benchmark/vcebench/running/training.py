@@ -8,21 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 
 from vcebench.checking.promises import broken_promise
 from vcebench.devices import device_name
 from vcebench.digests import content_digest
-from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import AugmentationSpec, LossSpec, ModelSpec, Spec, StrategySpec
+from vcebench.running.watching import Watcher
 from vcebench.store.reading import stamp_of
 from vcebench.store.records import Cost, Environment, Training
-from vcebench.store.trainings import TrainingFolder, thinned
+from vcebench.store.trainings import TrainingFolder
 from vcebench.suite.choices import Choice
 from vcebench.training.building import build_augmentation, build_loss, build_network, build_strategy
-from vcebench.training.checkpoint import as_safetensors, read_position
+from vcebench.training.checkpoint import as_safetensors
 from vcebench.training.feed import TrainingFrames
 from vcebench.training.loop import Controls, train
 from vcebench.training.machine import peak_memory_mb, reset_peak_memory, versions
@@ -82,6 +81,7 @@ class CellTrainer:
         cell: Cell,
         folder: TrainingFolder,
         controls: Controls,
+        watcher: Watcher,
         shared_steps: int,
         attempt: str,
     ) -> Training:
@@ -94,7 +94,6 @@ class CellTrainer:
             self._compilation, self._settled = cell.compilation, None
         mode, note = self._settled or self.first_mode(cell)
         undecided = not self._settled and cell.train.compile == "auto" and self.device != "cpu"
-        _discard_if_damaged(folder.checkpoint)
         reset_peak_memory(self.device)
         trained = train(self.job(cell), mode, controls, shared_steps if undecided else 0)
         step, note = trained.trainer.step, trained.fallback or note
@@ -102,6 +101,8 @@ class CellTrainer:
             self._settled = step.mode, note
         network = step.strategy.scored_network()
         weights = as_safetensors(network.model.state_dict())
+        validator = watcher.validator
+        best = validator.best_weights() if validator.due else None
         record = Training(
             name=folder.path.name,
             attempt=attempt,
@@ -119,9 +120,12 @@ class CellTrainer:
             citations=[plugin.spec.citation for plugin, _ in self._plugins(cell)],
             note=note,
             weights=stamp_of(weights),
-            curve=thinned({k: v.cpu().numpy() for k, v in step.curve.items()}, cell.train.steps),
+            validation=cell.validation,
+            best=stamp_of(best) if best else None,
+            best_step=validator.best_step if best else None,
+            curve=watcher.curve,
         )
-        folder.finish(record, weights)
+        folder.finish(record, weights, best)
         return record
 
     def _plugins(self, cell: Cell) -> list[tuple[Plugin[Any], Choice]]:
@@ -138,12 +142,3 @@ class CellTrainer:
 def _environment(mode: Mode) -> Environment:
     how = vars(mode) | {"device": device_name(mode.device), "threads": torch.get_num_threads()}
     return Environment.model_validate(how | {"versions": versions()})
-
-
-def _discard_if_damaged(checkpoint: Path) -> None:
-    try:
-        if checkpoint.exists():
-            read_position(checkpoint)
-    except SafetensorError:
-        say(f"{checkpoint}: is damaged, so this training starts again.", "yellow")
-        checkpoint.unlink()

@@ -1,33 +1,45 @@
 """Trying a cell's model and strategy together, before anything trains."""
 
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from vcebench.checking.logits import require_logits
 from vcebench.checking.parts import require_sound_parts
 from vcebench.errors import InputError
-from vcebench.methods.strategy import Strategy
 from vcebench.planning.cells import Cell
+from vcebench.running.tracking import build_tracker
 from vcebench.running.training import CellTrainer
 from vcebench.scoring.held_out import TimedMasks, score_masks
 from vcebench.scoring.segment import Segmenter
+from vcebench.suite.choices import Choice
 from vcebench.training.modes import Mode
 from vcebench.training.optimisers import unread_settings
 from vcebench.training.timing import seconds_per_step
-from vcebench.training.trainer import Job, Trainer
+from vcebench.training.trainer import Trainer
 from vcebench.workers.messages import Outcome, Pace
 
 _TIMED_FRAMES = 8
 
 
-def vet(cell: Cell, trainer: CellTrainer) -> Outcome:
+def vet(cell: Cell, trainer: CellTrainer, trackers: Iterable[Choice]) -> Outcome:
     """Building the networks also fetches any pretrained weights."""
     try:
         job = trainer.job(cell)
         strategy = job.new_strategy()
-        _try_out(job, strategy, trainer.device)
+        with _only_refusals():
+            network = Mode(trainer.device, channels_last=False).place(strategy.scored_network())
+            outputs = require_logits(network, job.train.size, trainer.device)
+            require_sound_parts(job, outputs > 1, trainer.device)
     except InputError as error:
         return Outcome("refused", str(error))
+    for choice in trackers:
+        try:
+            with _only_refusals():
+                build_tracker(choice, trainer.registry)
+        except InputError as error:
+            return Outcome("fatal", f"{choice.place}: '{choice.label}' cannot be used. {error}")
     unread, reason = unread_settings(strategy, cell.train)
     # Such a sweep would train one recipe several times, and name a winner.
     pointless = cell.swept & set(unread) and "optimiser" not in cell.swept
@@ -35,15 +47,14 @@ def vet(cell: Cell, trainer: CellTrainer) -> Outcome:
     return Outcome("refused" if pointless else "ok", message, strategy.unlabelled_batches > 0)
 
 
-def _try_out(job: Job, strategy: Strategy, device: str) -> None:
+@contextmanager
+def _only_refusals() -> Iterator[None]:
     try:
-        network = Mode(device, channels_last=False).place(strategy.scored_network())
-        outputs = require_logits(network, job.train.size, device)
-        require_sound_parts(job, outputs > 1, device)
+        yield
     except InputError:
         raise
     except Exception:
-        pass  # A fault, not a refusal. Its cells will fail, and keep the traceback.
+        pass  # A fault, not a refusal. It shows again in its cells, with the traceback.
 
 
 def pace_of(cell: Cell, cells: CellTrainer) -> Outcome:

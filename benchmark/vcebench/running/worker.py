@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import BinaryIO
 
-from vcebench.workers.messages import STOP
+from vcebench.workers.messages import END_OF_PRINTS, STOP
 
 
 def main() -> None:
@@ -29,6 +29,7 @@ def main() -> None:
     import torch._dynamo  # noqa: F401  (Every optimiser imports it.)
 
     from vcebench.running.cell import CellRunner
+    from vcebench.training.modes import tune_process
 
     gc.freeze()
     gc.enable()
@@ -37,12 +38,21 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    runner_for = functools.cache(CellRunner)
+    sys.breakpointhook = lambda *_, **__: _pass_breakpoint()
+    runner = None
     while True:
         task, workplace, slot = pickle.loads(tasks.get())
-        outcome = runner_for(workplace, slot, stopping.is_set, reply).handle(task)
-        sys.stdout.flush()
+        if runner is None:
+            tune_process(slot.device)
+            runner = CellRunner(workplace, slot, stopping.is_set, reply)
+        outcome = runner.handle(task)
+        os.write(2, END_OF_PRINTS)
         reply(outcome)
+
+
+@functools.cache
+def _pass_breakpoint() -> None:
+    print("A breakpoint() was passed over. To stop there, run with --debug.")
 
 
 def _listen(requests: BinaryIO, tasks: queue.SimpleQueue[bytes], stopping: threading.Event) -> None:

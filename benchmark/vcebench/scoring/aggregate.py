@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vcebench.suite.metrics import MEANS
+
 SCORING_RULES = 1
 """Raised whenever a metric's meaning changes, so that old and new rows are not ranked together."""
-
-MEANS = ("dice", "iou", "miou", "sensitivity", "precision", "hd", "hd95", "assd")
-METRICS = (*MEANS, "missed", "false_alarm_rate", "pooled_dice")
-FRAME_COLUMNS = ("id", "group", "class", *MEANS, "pixels", "true", "predicted", "overlap")
 
 Columns = Mapping[str, NDArray[Any]]
 
@@ -24,14 +22,18 @@ def weights(scores: Columns) -> NDArray[np.float64]:
     return np.asarray(present / np.maximum(frames[classes] * np.count_nonzero(frames), 1))
 
 
+def mean_of(values: NDArray[Any], scores: Columns) -> float:
+    """`values` has one for each row of `scores`."""
+    present = scores["true"] > 0
+    if not present.any():
+        return math.nan
+    return float(np.average(values[present], weights=weights(scores)[present]))
+
+
 def aggregate(scores: Columns) -> dict[str, float]:
     """`scores` has a row per frame and class. A metric with no frames to cover is NaN."""
     present, marked = scores["true"] > 0, scores["predicted"] > 0
-    shares = weights(scores)[present]
-    means = {
-        name: float(np.average(scores[name][present], weights=shares)) if len(shares) else math.nan
-        for name in MEANS
-    }
+    means = {name: mean_of(scores[name], scores) for name in MEANS}
     classes = scores["class"].astype(int)
     overlap = np.bincount(classes, scores["overlap"])
     total = np.bincount(classes, scores["true"] + scores["predicted"])

@@ -1,13 +1,15 @@
 """Scoring a cell's held-out frames."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from vcebench.data.frames import Frames, Rows
+from vcebench.errors import InputError
+from vcebench.media.classes import IGNORE
 from vcebench.media.images import Pixels
-from vcebench.scoring.metrics import frame_scores
 from vcebench.scoring.segment import Segmenter, mask_at
 
 
@@ -19,12 +21,36 @@ def score_masks(
     keep: Callable[[str, Pixels], None],
 ) -> list[dict[str, Any]]:
     """The lines of `frames.csv`. `keep` is given each frame's id and mask."""
+    from vcebench.scoring.metrics import frame_scores  # Slow to import, so after the first step.
+
     lines = []
     for row, name, group, mask in zip(rows, frames.ids(rows), groups, masks, strict=True):
         keep(name, mask)
         scores = frame_scores(mask, frames.truth(row), len(frames.classes))
         lines += [{"id": name, "group": group, **found} for found in scores]
     return lines
+
+
+def measure_masks(
+    frames: Frames,
+    rows: Rows,
+    masks: Iterable[Pixels],
+    metric: Callable[[Any, Any], float],
+    name: str,
+) -> list[float | None]:
+    """A plugin's metric for each line of `frames.csv`, or None where the truth lacks the class."""
+    values: list[float | None] = []
+    for row, frame_id, mask in zip(rows, frames.ids(rows), masks, strict=True):
+        truth = frames.truth(row)
+        for index in range(1, len(frames.classes)):
+            true, marked = truth == index, (mask == index) & (truth != IGNORE)
+            values.append(value := float(metric(marked, true)) if true.any() else None)
+            if value is not None and not math.isfinite(value):
+                raise InputError(
+                    f"The metric '{name}' gave {value} for '{frame_id}'. "
+                    "A mean needs a number for every frame, also a missed one."
+                )
+    return values
 
 
 class TimedMasks:

@@ -8,7 +8,7 @@ from medpy.metric.binary import __surface_distances as surface_distances
 from numpy.typing import NDArray
 
 from vcebench.media.images import Pixels
-from vcebench.scoring.aggregate import MEANS
+from vcebench.suite.metrics import MEANS
 
 Binary = NDArray[np.bool_]
 

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 from numpy.typing import NDArray
 
 from vcebench.digests import digest
 from vcebench.files import link_or_copy, remove_files, write_file
 from vcebench.media.images import Pixels
 from vcebench.media.masks import mask_png
-from vcebench.scoring.aggregate import aggregate, as_columns
+from vcebench.scoring.aggregate import Columns, aggregate, as_columns, mean_of
 from vcebench.sheets import csv_text, read_columns
 from vcebench.store import format_1
 from vcebench.store.reading import (
@@ -27,10 +28,11 @@ from vcebench.store.reading import (
     stamp_of,
     write_record,
 )
-from vcebench.store.records import Evaluation, Stamp
+from vcebench.store.records import Evaluation, MetricColumn, MetricValues, Stamp
 from vcebench.store.trainings import CURVE, LOG, WEIGHTS
 
 SCORES, IDS, MASKS, ERROR = "frames.csv", "ids.json", "masks", "error.txt"
+_KEY = "[0-9a-f]" * 16
 Ids = dict[str, list[str]]
 
 
@@ -54,11 +56,35 @@ class EvaluationFolder:
     def read(self, name: str, record: Evaluation, **advice: str) -> bytes:
         return read_stamped(self.path / name, record.files.get(name), **advice)
 
-    def frame_scores(self, record: Evaluation) -> dict[str, NDArray[Any]]:
-        return read_columns(self.read(SCORES, record), text=("id", "group"))
+    def frame_scores(
+        self, record: Evaluation, columns: Iterable[MetricColumn], content: bytes = b""
+    ) -> dict[str, NDArray[Any]]:
+        """Plugins' metrics join by their labels, as NaN if they have not been measured here."""
+        scores = read_columns(content or self.read(SCORES, record), text=("id", "group"))
+        for column in (column for column in columns if column.key):
+            values = self.metric(record, column)
+            scores[column.label] = np.full(len(scores["id"]), np.nan) if values is None else values
+        return scores
 
     def curve(self, record: Evaluation) -> dict[str, NDArray[Any]]:
         return read_columns(self.read(CURVE, record))
+
+    def metric(self, record: Evaluation, column: MetricColumn) -> NDArray[Any] | None:
+        """None unless it has been measured on these very masks."""
+        with suppress(Damaged):
+            found = read_record(MetricValues, self.path / "metrics" / f"{column.key}.json")
+            if found and found.masks == _masks_digest(record):
+                return np.array(found.values, float)
+        return None
+
+    def lacks(self, record: Evaluation, columns: Iterable[MetricColumn]) -> list[MetricColumn]:
+        return [column for column in columns if column.key and self.metric(record, column) is None]
+
+    def write_metric(
+        self, record: Evaluation, column: MetricColumn, values: list[float | None]
+    ) -> None:
+        stored = MetricValues(masks=_masks_digest(record), values=values)
+        write_record(self.path / "metrics" / f"{column.key}.json", stored)
 
     def check(self, record: Evaluation, scored: Iterable[str]) -> None:
         """Raise Damaged for a file that has changed. Of the large ones, only sizes are read."""
@@ -120,7 +146,8 @@ class EvaluationFolder:
             for frame_id in json.loads((self.path / IDS).read_bytes())["test"]:
                 self.mask(frame_id).unlink(missing_ok=True)
         remove_files(self.path / MASKS, folder_too=True)
-        ours = SCORES, IDS, ERROR, WEIGHTS, CURVE, LOG, "option-" + "[0-9a-f]" * 16 + "*"
+        remove_files(self.path / "metrics", f"{_KEY}.json", folder_too=True)
+        ours = SCORES, IDS, ERROR, WEIGHTS, CURVE, LOG, f"option-{_KEY}*"
         remove_files(self.path, *ours, "cell.json", folder_too=True)
 
     def _size(self, name: str) -> int:
@@ -158,3 +185,11 @@ class Draft:
         outcome = {"status": "ok", "scores": scores, "files": self.stamps}
         self.final.commit(record.model_copy(update=outcome), ids)
         (self.final.path / ERROR).unlink(missing_ok=True)
+
+
+def added_means(scores: Columns, columns: Iterable[MetricColumn]) -> dict[str, float]:
+    return {column.label: mean_of(scores[column.label], scores) for column in columns if column.key}
+
+
+def _masks_digest(record: Evaluation) -> str:
+    return digest(record.attempt, [dict(record.files.get(name, {})) for name in (SCORES, MASKS)])

@@ -81,6 +81,11 @@ class Training(Stored):
     citations: list[str]
     note: str
     weights: Stamp
+    validation: str = ""
+    """A digest of how often, and on which frames, it was validated."""
+    best: Stamp | None = None
+    """Of the weights that did best there, at `best_step`."""
+    best_step: int | None = None
     curve: dict[str, list[float | None]]
 
 
@@ -99,12 +104,42 @@ class Evaluation(Stored):
     """A digest of each thing that decides the training, to say why it has to be done again."""
     scoring_rules: int | None = None
     attempt: str = ""
+    validation: str = ""
+    scored_step: int | None = None
+    """Set if the best weights on validation were scored, and not the final ones."""
     environment: Environment | None = None
     training: Cost | None = None
     citations: list[str] = []
     note: str = ""
     scores: dict[str, float | int | None] = {}
     files: dict[str, Stamp] = {}
+
+
+class MetricColumn(Part):
+    """A metric that a leaderboard shows. One that every cell has needs only its label."""
+
+    label: str
+    higher_is_better: bool
+    key: str = ""
+    """A digest of its plugin's code and options."""
+    name: str = ""
+    options: dict[str, Any] = {}
+    source: str = ""
+    citation: str = ""
+
+
+class MetricValues(Stored):
+    """`metrics/KEY.json`: a plugin's metric for each line of `frames.csv`."""
+
+    masks: str
+    """A digest of the evaluation's stamps, which change with its masks."""
+    values: list[float | None]
+
+
+class Scoring(Part):
+    """How a training was scored. Rows that differ in this are never ranked together."""
+
+    checkpoint: Literal["final", "best"] = "final"
 
 
 class DataFacts(Part):
@@ -148,6 +183,7 @@ class Entry(Part):
     row: str
     """Shared by the cells that differ only in fold and seed."""
     labels: int
+    scoring: Scoring = Scoring()
     baseline: bool = False
     outside: bool = False
 
@@ -169,6 +205,8 @@ class Leaderboard(Stored):
     saved_at: float
     finished: bool
     """Whether a run of it has come to its end, if only with failed cells."""
+    metrics: list[MetricColumn] = []
+    """Empty if the suite chose none."""
     datasets: dict[str, DataFacts]
     entries: list[Entry]
     comparisons: list[Comparison] = []

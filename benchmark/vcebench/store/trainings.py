@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
 from vcebench.files import remove_files, write_file
 from vcebench.sheets import csv_text
@@ -33,6 +34,14 @@ class TrainingFolder:
     def checkpoint(self) -> Path:
         return self.path / "checkpoint.safetensors"
 
+    @property
+    def best(self) -> Path:
+        return self.path / "best.safetensors"
+
+    @property
+    def best_so_far(self) -> Path:
+        return self.path / "best-so-far.safetensors"
+
     def lock(self) -> BaseFileLock:
         """Guards its evaluations too. The system releases it if its holder dies."""
         return FileLock(self.path.parents[1] / ".locks" / self.path.name, timeout=0)
@@ -42,8 +51,17 @@ class TrainingFolder:
         with suppress(Damaged):
             record = read_record(Training, self.path / "training.json")
             if record and size_of(self.weights) == record.weights.size:
-                return record
+                has_best = record.best and size_of(self.best) == record.best.size
+                return record if has_best else record.model_copy(update={"validation": ""})
         return None
+
+    def resumes_at(self) -> int:
+        """The step of its checkpoint, or 0 if it has none that can be read."""
+        from vcebench.training.checkpoint import read_position  # It brings torch.
+
+        with suppress(OSError, SafetensorError):
+            return read_position(self.checkpoint).step
+        return 0
 
     def is_ours(self) -> bool:
         """Whether it was written under this name, and is not a user's copy."""
@@ -54,19 +72,28 @@ class TrainingFolder:
         (self.path / f".{self.path.name}").touch()
         remove_files(self.path, ".*.part")
 
+    def log(self, line: str) -> None:
+        with (self.path / LOG).open("a", encoding="utf-8") as file:
+            print(line, file=file)
+
     def show_curve(self, curve: Curve) -> None:
         write_file(self.path / CURVE, curve_csv(curve))
 
-    def finish(self, record: Training, weights: bytes) -> None:
+    def finish(self, record: Training, weights: bytes, best: bytes | None) -> None:
         """Only now does an earlier attempt give way."""
         write_file(self.weights, weights)
+        if best:
+            write_file(self.best, best)
         self.show_curve(record.curve)
         write_record(self.path / "training.json", record)
-        self.checkpoint.unlink(missing_ok=True)
+        remove_files(self.path, self.checkpoint.name, self.best_so_far.name)
 
     def delete(self) -> None:
         """Files that others put here stay."""
-        ours = "training.json", WEIGHTS, CURVE, LOG, self.checkpoint.name, ".*.part"
+        tensors = (
+            file.name for file in (self.weights, self.best, self.best_so_far, self.checkpoint)
+        )
+        ours = "training.json", *tensors, CURVE, LOG, ".*.part"
         remove_files(self.path, *ours, f".{self.path.name}", folder_too=True)
 
 

@@ -1,7 +1,7 @@
 """A suite's entries for datasets, models and strategies, checked against their plugins."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,8 @@ from vcebench.digests import content_digest, digest
 from vcebench.errors import InputError, refuse
 from vcebench.plugin.options import Keys, as_stored, map_paths, option_problems
 from vcebench.plugin.registry import Plugin, Registry
-from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec
-from vcebench.suite.schema import SplitSettings
+from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, TrackerSpec
+from vcebench.suite.schema import SplitSettings, TrackerSettings
 from vcebench.suite.settings import Recipe
 from vcebench.suite.sweeps import Variant, describe, variants
 from vcebench.suite.yaml_file import YamlFile
@@ -58,8 +58,14 @@ def expanded(given: dict[Any, Any], place: str, private: bool = False) -> list[V
 
 
 def read_choices(
-    kind: type[Spec], key: str, entries: list[dict[Any, Any]], doc: YamlFile, registry: Registry
+    kind: type[Spec],
+    entries: list[dict[Any, Any]],
+    doc: YamlFile,
+    registry: Registry,
+    built_in: Collection[str] = (),
 ) -> list[Choice]:
+    """`built_in` names need no plugin, and are passed over."""
+    key = kind.plural
     choices: list[Choice] = []
     problems: list[str] = []
     labels = _labels(entries, private=kind is DatasetSpec)
@@ -67,8 +73,11 @@ def read_choices(
         place = doc.place(key, index)
         if label in labels[:index]:
             problems.append(f"{place}: '{label}' is listed twice. Give each a 'label:'.")
+        if entry["name"] in built_in:
+            problems += [f"{place}: '{entry['name']}' takes no options."] * (len(entry) > 1)
+            continue
         try:
-            plugin = registry.find(kind, entry["name"])
+            plugin = registry.find(kind, entry["name"], built_in)
         except InputError as error:
             problems.append(f"{place}: {error}")
             continue
@@ -121,18 +130,21 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
     if isinstance(plugin.spec, DatasetSpec):
         own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}
         own = checked(SplitSettings, own, doc, keys).model_dump()
+    elif isinstance(plugin.spec, TrackerSpec):
+        own = {key: given.pop(key) for key in TrackerSettings.model_fields if key in given}
+        own = checked(TrackerSettings, own, doc, keys).model_dump()
     elif isinstance(plugin.spec, ModelSpec) and "train" in given:
         recipe = checked(Recipe, given.pop("train") or {}, doc, (*keys, "train"))
         own = recipe.model_dump(exclude_unset=True)
     options = checked(plugin.options, given, doc, keys)
-    # A dataset is known by its decoded frames, so its folders are not read here.
-    is_data = isinstance(plugin.spec, DatasetSpec)
+    # A dataset is known by its decoded frames, and a tracker decides nothing.
+    is_data = isinstance(plugin.spec, DatasetSpec | TrackerSpec)
     files: dict[str, str] = {}
 
     def resolved(key: str, path: Path) -> Path:
         if key in given:
             path = doc.resolve(path, *keys, key, private=is_data)
-            if not path.exists():
+            if not path.exists() and not isinstance(plugin.spec, TrackerSpec):
                 raise InputError(f"{doc.place(*keys, key)}: {path} does not exist.")
         if path.exists() and not is_data:
             files[str(path)] = content_digest(path)

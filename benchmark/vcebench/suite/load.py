@@ -2,26 +2,36 @@
 
 import math
 from collections.abc import Callable, Mapping, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from vcebench.errors import InputError, refuse, suggest
 from vcebench.files import PathLike
 from vcebench.plugin.options import option_problems
 from vcebench.plugin.registry import Registry
 from vcebench.plugin.sources import HARNESS
-from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, StrategySpec
+from vcebench.plugin.specs import (
+    DatasetSpec,
+    MetricSpec,
+    ModelSpec,
+    Spec,
+    StrategySpec,
+    TrackerSpec,
+)
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice, checked, expanded, read_choices
 from vcebench.suite.command import command_line, is_within_the_working_folder
+from vcebench.suite.from_python import as_written
+from vcebench.suite.metrics import METRICS
 from vcebench.suite.planned import Comparison
-from vcebench.suite.schema import Exclusion, SuiteFile
+from vcebench.suite.schema import EvaluationSettings, Exclusion, SuiteFile
 from vcebench.suite.settings import TrainSettings
 from vcebench.suite.sweeps import Variant
-from vcebench.suite.yaml_file import YamlFile, read_yaml_file
+from vcebench.suite.yaml_file import IN_PYTHON, YamlFile, read_yaml_file
 
 T = TypeVar("T")
+SuiteSource = PathLike | Mapping[str, Any]
 MAX_CELLS = 100_000
 _KINDS: dict[str, type[Spec]] = {
     "datasets": DatasetSpec,
@@ -34,6 +44,8 @@ _KINDS: dict[str, type[Spec]] = {
 class Suite:
     name: str
     plugin_files: tuple[Path, ...]
+    given_specs: tuple[tuple[Spec, str], ...]
+    """Those that came as objects, each with its digest."""
     registry: Registry
     datasets: list[Choice]
     models: list[Choice]
@@ -45,6 +57,10 @@ class Suite:
     exclusions: list[Exclusion]
     comparisons: list[Comparison]
     split: Literal["test", "val"]
+    evaluation: EvaluationSettings
+    metrics: list[str | Choice]
+    """The leaderboard's columns: a name, if every cell has that metric, or else its plugin."""
+    trackers: tuple[Choice, ...]
     document: YamlFile
     command: str
     """The command that runs this suite, with no private path in it."""
@@ -83,11 +99,19 @@ def _as_typed(suite: PathLike) -> str:
     return path.stem if twin and twin.read_bytes() == find_suite(suite).read_bytes() else path.name
 
 
-def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
-    document = read_yaml_file(find_suite(suite), overrides)
+def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
+    specs: list[Spec] = []
+    if isinstance(suite, Mapping):
+        document = YamlFile(IN_PYTHON, as_written(suite, specs), {})
+    else:
+        document = read_yaml_file(find_suite(suite))
+    overrides = as_written(overrides, specs)
+    for dotted, value in overrides.items():
+        document.override(dotted, value)
     written, problems = _top_level(document)
     files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
     registry = Registry()
+    given = tuple((spec, registry.add_spec(spec).source) for spec in specs)
     for index, file in enumerate(files):
         try:
             registry.add_file(file)
@@ -102,10 +126,15 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
             return []
 
     datasets, models, strategies = (
-        gather(read_choices, kind, key, getattr(written, key), document, registry)
+        gather(read_choices, kind, getattr(written, key), document, registry)
         for key, kind in _KINDS.items()
     )
     trains = gather(_trains, written, document)
+    metrics = gather(_metrics, written, document, registry)
+    trackers = gather(read_choices, TrackerSpec, written.trackers, document, registry)
+    evaluation = gather(
+        lambda: [checked(EvaluationSettings, written.evaluate or {}, document, ("evaluate",))]
+    )
     refuse(problems)
     refuse(
         [
@@ -125,6 +154,7 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
     return Suite(
         name=written.name or document.path.stem,
         plugin_files=files,
+        given_specs=given,
         registry=registry,
         datasets=datasets,
         models=models,
@@ -138,8 +168,13 @@ def load_suite(suite: PathLike, overrides: Mapping[str, object]) -> Suite:
             for index, given in enumerate(written.comparisons)
         ],
         split=written.split,
+        evaluation=evaluation[0],
+        metrics=metrics,
+        trackers=tuple(trackers),
         document=document,
-        command=command_line(_as_typed(suite), overrides, document.private),
+        command="vcebench.run({...})"
+        if isinstance(suite, Mapping)
+        else command_line(_as_typed(suite), overrides, document.private),
     )
 
 
@@ -165,6 +200,17 @@ def _trains(written: SuiteFile, document: YamlFile) -> list[tuple[TrainSettings,
         (checked(TrainSettings, variant.options, document, ("train",)), variant)
         for variant in expanded(written.train or {}, document.place("train"))
     ]
+
+
+def _metrics(written: SuiteFile, document: YamlFile, registry: Registry) -> list[str | Choice]:
+    """A swept option gives a column for each of its values."""
+    plugins = read_choices(MetricSpec, written.metrics, document, registry, built_in=METRICS)
+    columns: list[str | Choice] = []
+    for index, entry in enumerate(written.metrics):
+        own = [choice for choice in plugins if choice.keys == ("metrics", index)]
+        columns += [replace(c, label=f"{c.label} ({c.variant})") if c.variant else c for c in own]
+        columns += [] if own else [entry["name"]]
+    return columns
 
 
 def _exclusions(written: SuiteFile, doc: YamlFile, known: dict[str, set[str]]) -> list[Exclusion]:

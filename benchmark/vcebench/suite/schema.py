@@ -56,6 +56,22 @@ class Exclusion(BaseModel):
     budget: Many[WrittenBudget] = []
 
 
+class EvaluationSettings(BaseModel):
+    """How a training is scored."""
+
+    model_config = STRICT
+
+    checkpoint: Literal["final", "best"] = "final"
+
+
+class TrackerSettings(BaseModel):
+    """Keys that the harness reads from any tracker's entry."""
+
+    model_config = STRICT
+
+    frames: bool = False
+
+
 class SuiteFile(BaseModel):
     model_config = STRICT
 
@@ -74,6 +90,9 @@ class SuiteFile(BaseModel):
     comparisons: Many[dict[Any, Any]] = []
     split: Literal["test", "val"] = "test"
     train: dict[Any, Any] | None = None
+    evaluate: dict[Any, Any] | None = None
+    metrics: Many[WrittenChoice] = []
+    trackers: Many[WrittenChoice] = []
 
 
 class SplitSettings(BaseModel):

@@ -38,6 +38,7 @@ class TrainSettings(Recipe):
     size: int = Field(default=336, ge=8, le=2048)
     labelled_batch: int = Field(default=8, ge=1, le=1024)
     unlabelled_batch: int = Field(default=8, ge=1, le=1024)
+    validations: int = Field(default=0, ge=0, le=100)
     precision: Literal["auto"] | Precision = "auto"
     compile: Literal["auto"] | bool = "auto"
     capture: bool = True

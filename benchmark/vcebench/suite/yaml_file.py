@@ -1,6 +1,5 @@
 """A YAML file as plain data that remembers where each value was written."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from vcebench.suite.command import is_within_the_working_folder
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
+IN_PYTHON = Path("suite")
+"""Stands for the file of a suite that was given as a dict."""
 _TEXT_KEYS = ("name", "label")
 
 
@@ -31,6 +32,8 @@ class YamlFile:
         """Where the user wrote this value, or the nearest thing that holds it."""
         if override := self._override_of(keys):
             return f"--set {'.'.join(map(str, override))}"
+        if not self.lines and self.path == IN_PYTHON:
+            return "suite" + "".join(f"[{key!r}]" for key in keys)
         while keys and keys not in self.lines:
             keys = keys[:-1]
         return f"{self.path}:{self.lines.get(keys, 1)}" if self.lines else str(self.path)
@@ -51,15 +54,12 @@ class YamlFile:
         return next((start for start in self.overridden if keys[: len(start)] == start), None)
 
 
-def read_yaml_file(path: Path, overrides: Mapping[str, object]) -> YamlFile:
+def read_yaml_file(path: Path) -> YamlFile:
     with path.open("rb") as file:
         data, lines = parse_yaml(file.read(MAX_BYTES + 1), str(path))
     if not isinstance(data, dict):
         raise InputError(f"{path}:1: a suite is a mapping with keys such as 'datasets:'.")
-    document = YamlFile(path, data, lines)
-    for dotted, value in overrides.items():
-        document.override(dotted, value)
-    return document
+    return YamlFile(path, data, lines)
 
 
 def parse_yaml(text: bytes, source: str) -> tuple[Any, dict[Keys, int]]:

@@ -3,7 +3,7 @@
 import functools
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,7 +38,9 @@ class Controls:
     checkpoint: Path
     checkpoint_seconds: float
     should_stop: Callable[[], bool]
-    on_progress: Callable[[int, float], None]
+    watch: Callable[[Trainer, int], None]
+    """Told how many steps are done: twice a second, at each of `pauses`, and at the end."""
+    pauses: Container[int] = ()
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,13 @@ def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
         if trainer.on_trial and (mode.compiled or mode.captured):
             warm_up_seconds += now - started
         saving = stopping or now - last_saved >= controls.checkpoint_seconds
-        if saving or now - last_read >= _SECONDS_BETWEEN_READS or done == job.train.steps:
-            controls.on_progress(done, _latest_loss(trainer, done))
-            last_read = time.monotonic()
+        is_due = now - last_read >= _SECONDS_BETWEEN_READS or done in controls.pauses
+        if watched := saving or is_due or done == job.train.steps:
+            _require_finite_losses(trainer, done)
         seconds += time.monotonic() - started
+        if watched:
+            controls.watch(trainer, done)
+            last_read = time.monotonic()
         if saving and done < job.train.steps:
             position = Position.at(done, seconds - warm_up_seconds, mode)
             save_checkpoint(controls.checkpoint, trainer.step, position)
@@ -130,10 +135,9 @@ def _take_step(trainer: Trainer, number: int) -> None:
         raise
 
 
-def _latest_loss(trainer: Trainer, done: int) -> float:
-    """The loop's only read from the device."""
+def _require_finite_losses(trainer: Trainer, done: int) -> None:
+    """Reading them waits for the device, so the clock is right too."""
     losses = trainer.step.curve["loss"][:done].cpu()
     if not (finite := losses.isfinite()).all():
         step = int(finite.logical_not().nonzero()[0])
         raise FloatingPointError(f"The loss became {losses[step]} at step {step}.")
-    return float(losses[-1])

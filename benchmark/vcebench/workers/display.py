@@ -31,13 +31,14 @@ class Display:
         self._total, self._workers = sum(self._expected.values()), min(workers, len(work))
         self._shares: dict[str, float] = {}
         self._done, self._is_timed, self._started = 0.0, bool(paces), time.monotonic()
+        status_width = 46 if any(one.cells[0].validation for one in work) else 26
         self._bars = progress.Progress(
             progress.TextColumn(
                 "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)
             ),
             progress.BarColumn(None, table_column=Column(ratio=1)),
             progress.TextColumn(
-                "{task.fields[status]}", table_column=Column(width=26, no_wrap=True)
+                "{task.fields[status]}", table_column=Column(width=status_width, no_wrap=True)
             ),
             console=console,
             disable=not console.is_terminal,
@@ -59,17 +60,20 @@ class Display:
     @contextmanager
     def running(self, work: Work, worker: int, device: str) -> Iterator[Callable[[Progress], None]]:
         cell, line, last_said = work.cells[0], self._lines[worker], time.monotonic()
-        chosen = cell.selection
+        chosen, validations_said = cell.selection, 0
         name = f"{device}: {cell.strategy.label}, {chosen.budget}, seed {chosen.seed}"
         self._bars.update(line, description=printable(name), completed=0, status="")
 
         def on_progress(now: Progress) -> None:
-            nonlocal last_said
+            nonlocal last_said, validations_said
             status = f"step {now.step}, loss {now.loss:.3f}"
+            if now.validations:
+                status += f", val {now.validations[-1]:.3f} {_sparkline(now.validations[-8:])}"
             self._bars.update(line, completed=now.step / cell.train.steps, status=status)
             self._advance(work, max(0, 1 - (cell.train.steps - now.step) / max(work.steps, 1)))
-            if not console.is_terminal and time.monotonic() - last_said > _SECONDS_BETWEEN_LINES:
-                last_said = time.monotonic()
+            is_due = time.monotonic() - last_said > _SECONDS_BETWEEN_LINES
+            if not console.is_terminal and (is_due or len(now.validations) > validations_said):
+                last_said, validations_said = time.monotonic(), len(now.validations)
                 say(f"{cell}: {status}; {self._left()}")
 
         try:
@@ -88,7 +92,7 @@ class Display:
         if (failure := folder.failure()) is not None:
             say(f"{start} failed. {failure} See {folder.path / 'error.txt'}", style="red")
         elif (record := folder.record()).training:
-            cost = f"{record.training.train_seconds:.1f} s" if trained else "from stored weights"
+            cost = f"{record.training.train_seconds:.1f} s" if trained else "without training"
             say(f"{start} Dice {record.scores['dice']:.3f}, {cost}")
             note = f"{cell.model.label} / {cell.strategy.label}: {record.note}"
             if trained and record.note and note not in self._notes:
@@ -111,4 +115,9 @@ class Display:
 
 
 def _name(work: Work) -> str:
-    return work.cells[0].training_name
+    return work.cells[0].name
+
+
+def _sparkline(scores: tuple[float, ...]) -> str:
+    bars = "▁▂▃▄▅▆▇█" if console.encoding.startswith("utf") else "_.,:-=+#"
+    return "".join(bars[min(7, int(8 * score))] for score in scores)

@@ -15,8 +15,10 @@ from filelock import Timeout
 
 from vcebench.devices import device_name, find_devices
 from vcebench.errors import InputError, RunStopped
+from vcebench.files import write_file
 from vcebench.messages import counted, say
 from vcebench.planning.states import state_of
+from vcebench.store.trainings import LOG
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.modes import best_precision
 from vcebench.workers.display import Display
@@ -72,7 +74,7 @@ class LocalWorkers:
 
     def ask(self, task: Vet | Time) -> Outcome:
         """In a worker, where a crash does no harm."""
-        return self._workers[0].ask(task, self._workplace, self.slots[0], lambda _: None)
+        return self._workers[0].ask(task, self._workplace, self.slots[0])
 
     def do(self, work: list[Work], paces: Mapping[str, Pace]) -> None:
         """Raises RunStopped after a signal or a fatal error, once checkpoints are saved."""
@@ -129,18 +131,25 @@ class LocalWorkers:
             except IndexError:
                 return
             with display.running(work, number, slot.device) as on_progress:
-                outcome = worker.ask(work, self._workplace, slot, on_progress)
+                log = work.cells[0].training(self._workplace.out).log
+                outcome = worker.ask(work, self._workplace, slot, on_progress, log)
             if outcome.status == "fatal":
                 self.stop(RunStopped(outcome.message))
             elif outcome.status in ("busy", "stopped"):
                 waiting.append(work)
                 self._stopping.wait(1 / (1 + len(waiting)))
-            elif outcome.status != "crashed":
+            elif outcome.status != "crashed" or not self._stopping.is_set():
+                self._conclude(work, outcome)
                 display.finished(work)
-            elif not self._stopping.is_set():
-                with suppress(Timeout), work.cells[0].training(self._workplace.out).lock():
-                    record_failure(work, self._workplace.out, outcome.message)
-                display.finished(work)
+
+    def _conclude(self, work: Work, outcome: Outcome) -> None:
+        out = self._workplace.out
+        training = work.cells[0].training(out)
+        if outcome.status == "crashed":
+            with suppress(Timeout), training.lock():
+                record_failure(work, out, outcome.message)
+        for cell in work.cells if (training.path / LOG).exists() else []:
+            write_file(cell.evaluation(out).path / LOG, (training.path / LOG).read_bytes())
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:

@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from vcebench.planning.cells import Cell
+    from vcebench.suite.choices import Choice
 
 STOP = "stop"
+END_OF_PRINTS = b"\0end of prints\0\n"
 
 
 @dataclass(frozen=True)
 class Workplace:
     out: Path
-    plugin_files: tuple[Path, ...]
     checkpoint_seconds: float
     rules: tuple[int, ...]
     """The versions of training, scoring and storing by which the cells were planned."""
+    plugin_files: tuple[Path, ...] = ()
+    given_specs: bytes = b""
+    """Specs that have no file, with their digests, as cloudpickle writes them."""
+    trackers: "tuple[Choice, ...]" = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Work:
 class Progress:
     step: int
     loss: float
+    validations: tuple[float, ...] = ()
+    """Dice on the validation split, so far."""
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 from vcebench.analysis.boards import Board
 from vcebench.analysis.comparisons import Verdicts
 from vcebench.analysis.rows import Row
-from vcebench.scoring.aggregate import METRICS
 from vcebench.sheets import csv_text
+from vcebench.suite.metrics import METRICS
 
 _COSTS = ("parameters", "train_seconds", "peak_memory_mb", "frames_per_second")
 
