@@ -1,6 +1,7 @@
 from .checking.data import check_data as check_data
 from .checking.device import check_device as check_device
 from .checking.plugins import check_plugin as check_plugin
+from .data.downloads import download as download
 from .data.records import NO_FOREGROUND as NO_FOREGROUND
 from .data.records import Dataset as Dataset
 from .data.records import Lazy as Lazy
@@ -20,6 +21,7 @@ from .media.images import is_image as is_image
 from .media.images import read_frame as read_frame
 from .media.listing import find_files as find_files
 from .media.pairing import pair_by_name as pair_by_name
+from .media.pairing import pairing_notes as pairing_notes
 from .media.video import Video as Video
 from .media.video import is_video as is_video
 from .methods.losses import cross_entropy as cross_entropy

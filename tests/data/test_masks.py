@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageDraw
 
 import vcebench
 from support import noise, save, square
-from vcebench.media.masks import read_mask
+from vcebench.media.mask_files import MaskFile
+from vcebench.media.masks import MaskRule
+
+
+def read_mask(path, values=None, threshold=None):
+    return MaskRule(values, threshold).read(MaskFile(path))[0]
 
 
 def disc(scale=1):
@@ -82,7 +90,9 @@ def test_anti_aliased_edges_are_cut_half_way(tmp_path, method, scale):
     ],
 )
 def test_an_open_meaning_is_asked_about(tmp_path, name, pixels, listed):
-    with pytest.raises(vcebench.InputError, match=rf"{name}: holds .*{listed}.*'classes:'"):
+    with pytest.raises(
+        vcebench.InputError, match=rf"{name}: holds .*{listed}.*Which are foreground"
+    ):
         read_mask(save(tmp_path / name, pixels))
 
 
@@ -94,7 +104,7 @@ def test_classes_map_values_and_colours(tmp_path):
     assert np.array_equal(read_mask(grey, {"a": [128], "background": [9], "b": [255]}), expected)
     colour = save(tmp_path / "c.png", np.dstack([square(), square(top=20), square(value=0)]))
     assert np.array_equal(read_mask(colour, {"a": ["#00ff00"], "b": ["red"]}), expected)
-    with pytest.raises(vcebench.InputError, match=r"does not list \(9\)"):
+    with pytest.raises(vcebench.InputError, match=r"no class lists \(9\)"):
         read_mask(grey, {"a": [128], "b": [255]})
 
 
@@ -130,3 +140,37 @@ def test_a_wholly_transparent_mask_is_empty(tmp_path):
 def test_a_12_bit_frame_is_not_read_as_black(tmp_path):
     with pytest.raises(vcebench.InputError, match="range is unknown"):
         vcebench.read_frame(save(tmp_path / "f.png", noise(0)[..., 0].astype(np.uint16) * 16))
+
+
+@given(
+    arrays(bool, (7, 9)),
+    st.sampled_from([1, 7, 128, 255, [0, 90, 0], [255, 255, 255]]),
+    st.sampled_from(["png", "bmp", "tif", "gif", "webp"]),
+    st.sampled_from([None, "RGB", "RGBA"]),
+)
+def test_a_mask_gives_the_same_pixels_however_it_is_saved(tmp_path_factory, mask, ink, kind, mode):
+    image = Image.fromarray((mask[..., None] * np.array(ink)).astype(np.uint8).squeeze())
+    path = tmp_path_factory.getbasetemp() / f"any.{kind}"
+    save(path, image.convert(mode), **({"lossless": True} if kind == "webp" else {}))
+    assert np.array_equal(read_mask(path), mask)
+    named = ink if isinstance(ink, int) else f"#{bytes(ink).hex()}"
+    assert np.array_equal(read_mask(path, {"unused": [201], "blood": [named]}), 2 * mask)
+
+
+def test_an_inverting_look_up_table_is_not_applied(tmp_path):
+    tifffile.imwrite(tmp_path / "m.tif", painted(255, 0), photometric="miniswhite")
+    for values in (None, {"blood": [255]}):
+        assert np.array_equal(read_mask(tmp_path / "m.tif", values), DISC)
+
+
+def test_named_values_may_have_soft_edges(tmp_path):
+    soft = 255 - np.asarray(disc(8).resize((64, 64), Image.Resampling.BOX))
+    found = read_mask(save(tmp_path / "m.png", soft), {"blood": [0], "background": [255]})
+    assert np.array_equal(found, soft < 128)
+
+
+def test_a_jpeg_of_zeros_and_ones_is_never_a_negative(tmp_path):
+    path = save(tmp_path / "m.jpg", painted(1, 0), quality=95)
+    for threshold in (None, 0.5):
+        with pytest.raises(vcebench.InputError, match="blurs a 0/1 mask"):
+            read_mask(path, threshold=threshold)

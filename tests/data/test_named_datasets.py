@@ -1,3 +1,4 @@
+import hashlib
 import http.server
 import io
 import threading
@@ -25,6 +26,7 @@ def archive(tmp_path):
 def server(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
+            self.server.agent = self.headers["User-Agent"]
             body, length = self.server.answers.pop(0)
             self.send_response(200 if body else 503)
             self.send_header("Content-Length", str(length))
@@ -59,6 +61,17 @@ def test_a_failed_or_cut_off_download_never_passes_as_the_data(tmp_path, server,
             files.frame_files("bleeding", [1])[1][0].read_bytes()
             == (tmp_path / "i.png").read_bytes()
         )
+
+
+def test_a_download_says_who_asks_and_what_went_wrong(tmp_path, server):
+    server.answers += [(b"", 0), (b"evil", 4), (b"good", 4)]
+    path, checksum = tmp_path / "to/data.zip", hashlib.sha256(b"good").hexdigest()
+    for cause in ("HTTP 503 Service Unavailable", f"not {checksum}"):
+        with pytest.raises(vcebench.InputError, match=cause):
+            vcebench.download(files.URL, path, sha256=checksum)
+        assert not list(path.parent.iterdir())
+    vcebench.download(files.URL, path, sha256=checksum)
+    assert (path.read_bytes(), server.agent.partition("/")[0]) == (b"good", "vcebench")
 
 
 def test_a_zip_on_disk_is_used_and_missing_frames_are_named(tmp_path, server, archive):

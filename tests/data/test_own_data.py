@@ -116,7 +116,7 @@ def test_a_leaking_fixed_split_is_refused_with_its_pairs(tmp_path, copy, options
         roles(tmp_path, name="folder", root=root, **options)
 
 
-def test_a_video_fills_a_pool_of_the_size_asked_for_and_negatives_are_scored(tmp_path):
+def test_a_video_fills_a_pool_of_the_size_asked_for_and_negatives_are_scored(tmp_path, capfd):
     root = write_folder(tmp_path / "data", NAMES)
     write_video(tmp_path / "exam.mkv", (noise(200 + index) for index in range(20)))
     for index in range(10):
@@ -134,13 +134,20 @@ def test_a_video_fills_a_pool_of_the_size_asked_for_and_negatives_are_scored(tmp
         write_suite(tmp_path, datasets=[entry], strategies=["mean-teacher"]), tmp_path / "run"
     )
     assert results["false_alarm_rate"].between(0, 1).all()
+    options = {"unlabelled": str(tmp_path / "exam.mkv"), "pool": 4}
+    notes, shown = vcebench.check_data(root, options=options).notes, capfd.readouterr().err
+    assert notes
+    assert all(note in shown for note in notes)
 
 
 def test_several_classes_train_and_are_reported(tmp_path):
     root = write_folder(tmp_path / "data", NAMES)
     for name in NAMES:
-        save(root / f"masks/{name}.png", square() + square(top=20, value=128))
-    entry = {"name": "folder", "root": root, "classes": {"blood": 255, "clot": 128}}
+        save(
+            root / f"masks/{name}.png",
+            square() + square(top=20, value=128) + square(top=0, side=8, value=9),
+        )
+    entry = {"name": "folder", "root": root, "classes": {"blood": 255, "clot": 128, "ignore": 9}}
     results = vcebench.run(write_suite(tmp_path, datasets=[entry]), tmp_path / "run")
     assert vcebench.load_model(tmp_path / "run" / results["cell"][0]).classes == [
         "background",

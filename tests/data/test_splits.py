@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from vcebench.data.budgets import labelled_rows, unlabelled_rows
 from vcebench.data.duplicates import near_duplicate_sets
-from vcebench.data.splits import sides_by_fold, split_from
+from vcebench.data.splits import Split, sides_by_fold, split_from
 from vcebench.suite.budget import Budget
 from vcebench.suite.schema import SplitSettings
 
@@ -18,6 +18,7 @@ def splits(sizes, folds=None, order=slice(None)):
     groups = np.repeat([f"g{i}" for i in range(len(sizes))], sizes).astype(object)[order]
     ids = np.arange(len(groups)).astype(str)[order]
     index = pd.DataFrame({"id": ids, "labelled": True, "foreground": 1, "split": "", "fold": -1})
+    index["classes"] = [[1]] * len(index)
     return (
         ids,
         groups,
@@ -81,3 +82,17 @@ def test_the_duplicate_search_equals_comparing_every_pair(count):
     found = near_duplicate_sets(thumbnails, 0.95)
     assert len(scenes) < sets < count
     assert len(set(found)) == len(set(zip(found, expected, strict=True))) == sets
+
+
+@given(st.integers(0, 99), st.sampled_from(["2 5 10", "2groups 5groups 10groups"]))
+def test_a_budget_counts_drawn_masks_and_holds_every_class(seed, written):
+    shown = [[1]] * 19 + [[2]] + [[]] * 60
+    rows, none = np.arange(80), np.arange(0)
+    smaller = set()
+    for budget in map(Budget.parse, written.split()):
+        kept = labelled_rows(
+            Split(rows, none, none, none, shown), rows.astype(str), budget, 0, seed
+        )
+        assert ((kept < 20).sum(), (kept >= 20).sum()) == (budget.amount, 3 * budget.amount)
+        assert smaller | {19} <= set(kept)
+        smaller = set(kept)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
@@ -73,20 +72,10 @@ def check_data(
         classes=list(data.dataset.classes),
         splits=data.counts(),
         fingerprint=data.labelled_fingerprint,
-        notes=[*data.dataset.caveats, *_nearly_full(masked)],
+        notes=data.notes,
         problems=list(data.dataset.problems),
         sheet=str(sheet) if sheet and len(masked) else None,
     )
-
-
-def _nearly_full(masked: pd.DataFrame) -> list[str]:
-    full = masked["id"][masked["foreground"] > 0.95 * masked["height"] * masked["width"]]
-    if full.empty:
-        return []
-    return [
-        f"Masks that cover over 95% of the frame: {len(full)}, such as '{full.iloc[0]}'. "
-        "Are they inverted?"
-    ]
 
 
 def _entry(registry: Registry, source: PathLike, reader: object) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -41,6 +42,11 @@ def _options(
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # File names with accents could not be opened, and only a new interpreter can change that.
+        os.execve(
+            sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"}
+        )
     # Importing torch makes many lasting objects. Searching them for cycles takes seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -10,6 +10,9 @@ import vcebench
 from vcebench.cli.arguments import Json, Overwrite, parse_pairs, print_json, yaml_value
 
 app = typer.Typer()
+Threshold = Annotated[
+    float | None, typer.Option(help="Cut predictions at this share of their full scale.")
+]
 
 
 @app.command()
@@ -51,11 +54,17 @@ def score(
     classes: Annotated[
         str | None, typer.Option(help="For several classes, as in '{blood: 1, clot: 2}'.")
     ] = None,
+    threshold: Threshold = None,
+    only_predicted: Annotated[
+        bool, typer.Option("--only-predicted", help="Skip true masks that have no prediction.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Score a folder of predicted masks against the true ones."""
     values = yaml_value(classes, "--classes") if classes else None
-    scores = vcebench.score(predictions, truth, classes=values)
+    scores = vcebench.score(
+        predictions, truth, classes=values, threshold=threshold, only_predicted=only_predicted
+    )
     if as_json:
         print_json(scores)
     else:
@@ -72,10 +81,18 @@ def add(
     seed: int | None = None,
     fold: int | None = None,
     dataset: str | None = None,
+    threshold: Threshold = None,
 ) -> None:
     """Enter another tool's masks in a run's leaderboard."""
     vcebench.add_predictions(
-        folder, masks, label=label, budget=budget, seed=seed, fold=fold, dataset=dataset
+        folder,
+        masks,
+        label=label,
+        budget=budget,
+        seed=seed,
+        fold=fold,
+        dataset=dataset,
+        threshold=threshold,
     )
     print(vcebench.report(folder), end="")
 

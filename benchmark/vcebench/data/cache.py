@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from vcebench.data.decode import decode_into
 from vcebench.data.frames import Frames
-from vcebench.data.records import Dataset, Lazy
+from vcebench.data.records import Dataset, file_of
 from vcebench.digests import digest
 from vcebench.files import cache_folder
 from vcebench.plugin.sources import harness_digest
@@ -35,6 +35,8 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
         size,
         dataset.classes,
         dataset.mask_values,
+        dataset.threshold,
+        dataset.drawn_on,
         reader,
         harness_digest(("media", "data")),
     )
@@ -43,7 +45,7 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
     folder = root / digest(settings, stamps)
     with FileLock(folder.with_suffix(".lock")):
         # A problem may have been a passing one, such as a disk that was away.
-        if not (folder / "index.json").exists() or (frames := Frames(folder)).problems:
+        if not (frames := Frames(folder)).is_intact() or frames.problems:
             _drop_unused(root)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
@@ -61,13 +63,14 @@ def _stamp(source: object) -> object:
     """Something quick to get that changes whenever the pixels do."""
     if isinstance(source, np.ndarray):
         return source.shape, source.dtype.str, hashlib.sha256(source.tobytes()).hexdigest()
-    path = source.source if isinstance(source, Lazy) else source
-    if isinstance(path, Path):
+    if isinstance(source, tuple):
+        return list(map(_stamp, source))
+    if path := file_of(source):
         with suppress(OSError):
             status = path.stat()
             # The change time catches an edit that kept the size and the modification time.
             return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return str(path)
+    return str(path or source)
 
 
 def _drop_unused(root: Path) -> None:

@@ -1,46 +1,56 @@
-"""What can be wrong with a dataset as a whole."""
+"""What can be wrong with a dataset as a whole, and what its user should know."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from vcebench.data.frames import Frames
-from vcebench.data.splits import Names
+from vcebench.data.records import Dataset
+from vcebench.data.splits import Names, Split
+from vcebench.media.mask_questions import as_key, inverted, mixed_inks
+from vcebench.messages import counted
 
 # Above this, two frames are one picture that was saved or resized twice.
 _SAME_PICTURE = 0.999
-_ALL_ON = {"1", "255", "65535"}
 
 
-def content_problems(index: pd.DataFrame) -> Iterator[str]:
+def content_problems(index: pd.DataFrame, dataset: Dataset) -> Iterator[str]:
     ids = index["id"]
     for repeated in ids[ids.str.casefold().duplicated()].unique():
         yield f"Several frames have the id '{repeated}', ignoring case. Give each its own."
     if not index["labelled"].any():
         yield "No frame has a mask. Check where the masks are, and how they are named."
     elif not index["foreground"].any() and (index["mask"] != "").any():
-        yield "All masks are empty. Check that they are the right files, and not 0/1 JPEGs."
-    yield from _mixed_inks(index)
+        hint = "" if dataset.classes else " If 255 is foreground, set classes: {blood: 255}"
+        yield f"All masks are empty. Check that they are the right files.{hint}"
+    yield from mixed_inks(dict(zip(index["ink"], ids, strict=True)), as_key)
+    if dataset.classes and not dataset.mask_values:
+        marked, ink = int((index["foreground"] > 0).sum()), max(index["ink"])
+        yield from inverted(list(ids[index["fills_rim"]]), marked, ink, as_key)
     for split in sorted(set(index["split"]) - {"", "train", "val", "test"}):
         yield f"'{split}' is not a split. Use train, val or test."
     splits = index["split"][index["labelled"]]
     if (splits != "").any():
-        for unplaced in ids[splits.index[splits == ""]]:
+        for unplaced in ids[(index["split"] == "") & (index["foreground"] > 0)]:
             yield f"Frame '{unplaced}' has a mask but no split, while others have one. Give it one."
 
 
-def _mixed_inks(index: pd.DataFrame) -> Iterator[str]:
-    """0/1 beside 0/255 is one class saved in two ways. 0/1 beside 0/2 may be two classes."""
-    example = dict(zip(index["ink"], index["id"], strict=True))
-    colours = [ink for ink in example if "#" in ink]
-    greys = [ink for ink in example if ink and "#" not in ink]
-    for inks in (colours, greys if set(greys) - _ALL_ON else []):
-        if len(inks) > 1:
-            found = ", ".join(f"{ink} in '{example[ink]}'" for ink in inks[:4])
-            yield (
-                f"Masks differ in their foreground value: {found}. Are these one class or several? "
-                f"Say so, as in classes: {{blood: [{', '.join(inks[:2])}]}}."
-            )
+def content_notes(index: pd.DataFrame, dataset: Dataset, folds: list[Split]) -> Iterator[str]:
+    full = index["id"][index["fills_rim"]]
+    if len(full) and not dataset.mask_values and not dataset.published_fingerprint:
+        yield (
+            f"The foreground lines the frame's edge in {counted(len(full), 'mask')}, such as "
+            f"'{full.iloc[0]}'. Check that none is inverted."
+        )
+    emptied = index["id"][(index["mask"] != "") & (index["foreground"] == 0)]
+    if len(emptied) and dataset.threshold:
+        yield f"Nothing is above the threshold in {len(emptied)}, such as '{emptied.iloc[0]}'."
+    unlabelled = int((~index["labelled"]).sum())
+    if unused := max((unlabelled - len(split.pool) for split in folds), default=0):
+        yield (
+            f"{unused} of {unlabelled} frames without a mask belong with held-out frames, so they "
+            "are neither trained on nor scored."
+        )
 
 
 def group_caveats(index: pd.DataFrame) -> Iterator[str]:

@@ -2,16 +2,19 @@
 
 import functools
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from vcebench.data import checks
 from vcebench.data.cache import cached_frames
-from vcebench.data.checks import content_problems, group_caveats, leaks, lookalikes_across
 from vcebench.data.frames import Frames
 from vcebench.data.groups import merged_groups
+from vcebench.data.lists import with_lists
 from vcebench.data.records import Dataset
 from vcebench.data.splits import Names, Split, is_fixed, sides_by_fold, split_from
 from vcebench.digests import digest
 from vcebench.errors import InputError, refuse
 from vcebench.media.classes import IGNORE
+from vcebench.media.masks import MaskRule
 from vcebench.plugin.registry import Plugin
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.choices import Choice
@@ -23,12 +26,17 @@ MAX_CLASSES = IGNORE - 1
 @dataclass(frozen=True)
 class PreparedData:
     dataset: Dataset
-    """Without its records, and with the harness's caveats and problems added."""
+    """Without its records, and with the harness's classes, caveats, notes and problems."""
     frames: Frames
     groups: Names
     folds: list[Split]
     unsplittable: str
     """Why there are no folds, though the frames are sound."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What `data check` and `run` tell the user."""
+        return [*self.dataset.caveats, *self.dataset.notes]
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -59,37 +67,63 @@ class PreparedData:
             {
                 side: {"frames": len(rows), "groups": len(set(self.groups[rows]))}
                 for side, rows in vars(split).items()
+                if side != "train_classes"
             }
             for split in self.folds
         ]
 
 
 def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedData:
-    dataset = _build(plugin, choice)
     settings = SplitSettings(**choice.harness_options)
+    dataset = _listed(_build(plugin, choice), settings)
     frames = cached_frames(dataset, size, digest(choice.identity, choice.source))
     index = frames.index
     groups = merged_groups(frames, settings.near_duplicate)
-    problems = [*dataset.problems, *frames.problems, *content_problems(index)]
+    problems = [*dataset.problems, *frames.problems, *checks.content_problems(index, dataset)]
     caveats, unsplittable = list(dataset.caveats), ""
     try:
         sides = sides_by_fold(index, groups, settings) if index["foreground"].any() else []
     except InputError as error:
         sides, unsplittable = [], str(error)
     if is_fixed(index, settings):
-        problems += [leak for fold in sides for leak in leaks(frames, fold)]
-        if close := sum(lookalikes_across(frames, f, settings.near_duplicate) for f in sides):
+        problems += [leak for fold in sides for leak in checks.leaks(frames, fold)]
+        near = settings.near_duplicate
+        if close := sum(checks.lookalikes_across(frames, fold, near) for fold in sides):
             caveats.append(
                 f"{close} held-out frames have a near-duplicate in training, so scores may be high."
             )
-    caveats += group_caveats(index)
+    caveats += checks.group_caveats(index)
     if dataset.published_fingerprint not in ("", frames.fingerprint()):
         caveats.append("This copy of the data differs from the one in the published leaderboards.")
     folds = [split_from(index, fold) for fold in sides]
     if any(not len(split.train) or not len(split.test) + len(split.val) for split in folds):
         unsplittable = "The split needs frames with masks both in train and in test or val."
-    facts = replace(dataset, records=(), caveats=caveats, problems=list(dict.fromkeys(problems)))
+    facts = replace(
+        dataset,
+        records=(),
+        classes=frames.classes[1:],
+        caveats=caveats,
+        notes=[*dataset.notes, *checks.content_notes(index, dataset, folds)],
+        problems=list(dict.fromkeys(problems)),
+    )
     return PreparedData(facts, frames, groups, folds, unsplittable)
+
+
+def _listed(dataset: Dataset, settings: SplitSettings) -> Dataset:
+    """A suite's lists come first. Those found with the data serve if there is one for each side."""
+    if settings.lists is not None:
+        lists = {str(side): Path(path) for side, path in settings.lists.items()}
+    elif all(len(found) == 1 for found in dataset.lists.values()):
+        lists = {side: found[0] for side, found in dataset.lists.items()}
+    else:
+        found = ", ".join(str(path) for paths in dataset.lists.values() for path in paths)
+        example = ", ".join(f"{side}: FILE" for side in dataset.lists)
+        question = (
+            f"These look like split lists: {found}. Choose with lists: {{{example}}}, "
+            "or write lists: {} to use none."
+        )
+        return replace(dataset, problems=[*dataset.problems, question])
+    return with_lists(dataset, lists) if lists else dataset
 
 
 def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:
@@ -103,8 +137,9 @@ def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:
         ) from error
     if not isinstance(dataset, Dataset):
         raise InputError(f"the builder of '{choice.name}' must return a vcebench.Dataset.")
-    if not 1 <= len(dataset.classes) <= MAX_CLASSES:
-        raise InputError(f"a dataset needs 1 to {MAX_CLASSES} foreground classes.")
+    if len(dataset.classes) > MAX_CLASSES:
+        raise InputError(f"a dataset may have at most {MAX_CLASSES} foreground classes.")
+    MaskRule(dataset.mask_values, dataset.threshold)  # Refuses a rule that could read no mask.
     dataset = replace(dataset, records=list(dataset.records))
     if not dataset.records:
         refuse([*dataset.problems, f"the dataset '{choice.name}' has no frames."])

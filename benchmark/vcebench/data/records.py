@@ -1,8 +1,8 @@
 """What a dataset plugin returns."""
 
 import enum
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -33,7 +33,8 @@ class Record:
 
     id: str
     image: Path | NDArray[Any] | Lazy
-    mask: Path | NDArray[Any] | Lazy | Negative | None = None
+    mask: Path | tuple[Path, ...] | NDArray[Any] | Lazy | Negative | None = None
+    """Several files give their union."""
     group: str | None = None
     split: Literal["train", "val", "test"] | None = None
     fold: int | None = None
@@ -49,17 +50,37 @@ class Record:
 
 @dataclass(frozen=True)
 class Dataset:
+    """What a dataset's builder returns: its frames, and what their masks mean."""
+
     records: Sequence[Record]
     _: KW_ONLY
     classes: Sequence[str] = ("foreground",)
-    """The foreground classes, which take the indices from 1."""
+    """The foreground classes, which take the indices from 1.
+
+    With none, mask files hold class indices and 255 is ignored, as in mmsegmentation.
+    """
     mask_values: MaskValues | None = None
     """For mask files: each class's grey values, palette indices or '#rrggbb' colours."""
+    threshold: float | None = None
+    """For mask files: foreground lies above this share of their full scale."""
+    drawn_on: Literal["upright", "stored"] | None = None
+    """Whether masks fit a photo as its EXIF tag turns it. Needed where the sizes cannot tell."""
+    lists: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """Split lists that came with the data, by side. A suite's `lists:` replaces them."""
     citation: str = ""
     licence: str = ""
     caveats: Sequence[str] = ()
+    """Limits of the data, which reports print."""
+    notes: Sequence[str] = ()
+    """How the files were read. These may name files, so they are shown but never reported."""
     synthetic: bool = False
     published_fingerprint: str = ""
     """Users are told when their copy of the data has another fingerprint than this."""
     problems: Sequence[str] = ()
     """Faults found while listing the files, reported together with the harness's own."""
+
+
+def file_of(source: object) -> Path | None:
+    """The file that a record's image or mask comes from."""
+    path = source.source if isinstance(source, Lazy) else source
+    return path if isinstance(path, Path) else None

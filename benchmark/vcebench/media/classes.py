@@ -9,13 +9,15 @@ IGNORE = 255
 """In a true mask, a pixel that no loss and no metric counts."""
 
 MaskValues = Mapping[str, Sequence[int | str]]
+_NOT_FOREGROUND = {"background", "ignore"}
 _EXAMPLE = "classes: {blood: 255, clot: [64, 128], ulcer: '#00ff00'}"
 
 
 def parse_classes(written: object) -> MaskValues | None:
+    """Check a `classes:` mapping, and give each name a list of values."""
     if written is None:
         return None
-    if not isinstance(written, Mapping) or not written.keys() - {"background"}:
+    if not isinstance(written, Mapping) or not written.keys() - _NOT_FOREGROUND:
         raise InputError(f"Write the classes as in {_EXAMPLE}")
     values = {name: v if isinstance(v, list) else [v] for name, v in written.items()}
     for name, listed in values.items():
@@ -29,4 +31,4 @@ def parse_classes(written: object) -> MaskValues | None:
 
 def class_names(values: MaskValues | None) -> list[str]:
     """The foreground classes, in the order of their indices."""
-    return [name for name in values if name != "background"] if values else ["foreground"]
+    return [name for name in values if name not in _NOT_FOREGROUND] if values else ["foreground"]

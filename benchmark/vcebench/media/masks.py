@@ -1,41 +1,77 @@
 """Reading a mask file as class indices, however it was saved."""
 
 import io
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from vcebench.errors import InputError
-from vcebench.media.classes import MaskValues, class_names
+from vcebench.media.classes import IGNORE, MaskValues, class_names
 from vcebench.media.images import Pixels, open_image
+from vcebench.media.mask_files import MaskFile, written
+from vcebench.media.mask_questions import Spelling, as_key, unlisted_values, which_values
 from vcebench.media.soft_edges import soft_foreground
 
 _JPEG_NOISE = 12
 _PALETTE = [0, 0, 0, 255, 255, 255, 230, 159, 0, 86, 180, 233, 0, 158, 115]
 
 
-def read_mask(path: Path, values: MaskValues | None = None) -> Pixels:
-    return read_mask_and_ink(path, values)[0]
+@dataclass(frozen=True)
+class MaskRule:
+    """What a user has said about a set of masks."""
+
+    values: MaskValues | None = None
+    threshold: float | None = None
+    """Foreground lies above this share of the file's full scale."""
+    spell: Spelling = as_key
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold < 1:
+            raise InputError("A threshold is a share of the full scale, from 0 to below 1.")
+        if self.threshold is not None and len(class_names(self.values)) > 1:
+            raise InputError("A threshold gives one class, and there are several. Leave it out.")
+
+    def read(self, file: MaskFile) -> tuple[Pixels, str]:
+        """The mask, and a binary file's one foreground value, which may stand for a class."""
+        values, peak = self.values, file.strength.max()
+        # Compression leaves a 0/1 mask within 3. Above that, a threshold can say that it is noise.
+        if file.lossy and 0 < peak <= (_JPEG_NOISE if self.threshold is None else 3):
+            noise = f" If they are noise, set {self.spell('threshold', '0.5')}" if peak > 3 else ""
+            raise InputError(
+                f"{file.path}: its values reach only {peak}, and lossy compression blurs a 0/1 "
+                f"mask. Export it as PNG, or with 255 for foreground.{noise}"
+            )
+        if values and self.threshold is None:
+            mask, known = _by_values(file, values)
+            if known.all():
+                return mask, ""
+            two_tone = {v for listed in values.values() for v in listed} <= {0, 255}
+            soft = soft_foreground(file) if two_tone and not file.coloured else None
+            if soft is None or peak < 0.9 * file.full_scale:
+                raise unlisted_values(file, values, known, self.spell)
+            return _from_two_tones(soft, values), ""
+        marked = file.codes != 0
+        if self.threshold is not None:
+            above = marked if peak == 1 < file.full_scale else cut(file, self.threshold)
+            return _from_two_tones(above, values), ""
+        if not peak and file.indices is not None and np.ptp(file.indices):
+            raise which_values(file, self.spell)
+        if np.array_equal(marked, file.codes == file.codes.max()) or not marked.any():
+            plain = not file.lossy and not file.see_through
+            ink = written(file.codes[marked][:1], file.coloured) if plain else []
+            return np.asarray(marked, np.uint8), "".join(ink)
+        if (soft := soft_foreground(file)) is None:
+            raise which_values(file, self.spell)
+        return soft.astype(np.uint8), ""
 
 
-def read_mask_and_ink(path: Path, values: MaskValues | None) -> tuple[Pixels, str]:
-    """The ink is a binary mask's one foreground value. It may stand for a class."""
-    image = open_image(path)
-    if values:
-        return _by_values(image, values, path), ""
-    shown = _shown(image)
-    mask = _foreground(image, shown, path)
-    ink = _codes(shown)[mask > 0]
-    uniform = (
-        image.format != "JPEG"
-        and not image.has_transparency_data
-        and len(ink)
-        and ink.min() == ink.max()
-    )
-    return mask, _listed(ink[:1], shown.ndim == 3) if uniform else ""
+def cut(file: MaskFile, threshold: float) -> Pixels:
+    """1 where a pixel lies above this share of the full scale."""
+    if not 0 <= file.strength.min() <= file.strength.max() <= file.full_scale and threshold:
+        raise InputError(f"{file.path}: has values outside 0 to {file.full_scale}. Rescale it.")
+    return np.asarray(file.strength > threshold * file.full_scale, np.uint8)
 
 
 def read_indices(path: Path) -> Pixels:
@@ -52,100 +88,38 @@ def mask_png(mask: Pixels) -> bytes:
     return file.getvalue()
 
 
-def _foreground(image: Image.Image, shown: NDArray[Any], path: Path) -> Pixels:
-    """Black is background, and one other value is foreground."""
-    codes = _codes(shown)
-    marked, peak = codes != 0, codes.max()
-    if image.mode == "P" and not peak and len(image.getcolors() or []) > 1:
-        raise _open_question(path, "several palette indices, all black", np.asarray(image), False)
-    if image.format == "JPEG" and shown.max() <= _JPEG_NOISE:
-        return np.zeros(codes.shape, np.uint8)
-    if np.array_equal(marked, codes == peak) or not marked.any():
-        return np.asarray(marked, np.uint8)
-    soft = soft_foreground(shown, len(np.unique(codes)), lossy=image.format == "JPEG")
-    if soft is None:
-        raise _open_question(path, "more than black and one other value", codes, shown.ndim == 3)
-    return soft.astype(np.uint8)
+def _from_two_tones(bright: np.ndarray, values: MaskValues | None) -> Pixels:
+    dark_is_foreground = values is not None and 0 in values[class_names(values)[0]]
+    return np.asarray(bright != dark_is_foreground, np.uint8)
 
 
-def _shown(image: Image.Image) -> NDArray[Any]:
-    """What a viewer shows over black: H x W if that is grey, else H x W x 3."""
-    if image.mode == "1":
-        return np.asarray(image.convert("L"))
-    if image.mode in ("L", "F") or image.mode.startswith("I"):
-        return np.asarray(image)
-    if not image.has_transparency_data:
-        colour = np.asarray(image.convert("RGB"))
-    else:
-        pixels = np.asarray(image.convert("RGBA"))
-        colour, alpha = pixels[..., :3], pixels[..., 3]
-        unmarked = not alpha.any() and (colour == colour[0, 0]).all()
-        if alpha.min() != alpha.max() or unmarked:
-            colour = (colour * (alpha[..., None] / 255)).round().astype(np.uint8)
-            if not colour.any():
-                return alpha
-    red, green, blue = np.moveaxis(colour, -1, 0)
-    return red if np.array_equal(red, green) and np.array_equal(red, blue) else colour
+def _by_values(file: MaskFile, values: MaskValues) -> tuple[Pixels, np.ndarray]:
+    """The mask, and which pixels `values` covers. Text means a colour.
+
+    A number means a palette index or, where those are not all listed, a grey value.
+    """
+    indices = {name: i for i, name in enumerate(class_names(values), 1)} | {"ignore": IGNORE}
+    meanings = {v: indices.get(name, 0) for name, listed in values.items() for v in listed}
+    by_number = {v: index for v, index in meanings.items() if isinstance(v, int)}
+    by_colour = {_colour_code(v): index for v, index in meanings.items() if isinstance(v, str)}
+    greys = {code & 255: i for code, i in by_colour.items() if code == (code & 255) * 0x010101}
+    readings = [(file.codes, by_colour if file.coloured else by_number | greys)]
+    if by_number and file.indices is not None:
+        readings.insert(bool(by_colour), (file.indices, by_number))
+    mask, known = np.zeros(file.codes.shape, np.uint8), file.codes == 0
+    for codes, meaning in readings:
+        present = np.unique(codes)
+        table = np.array([meaning.get(code, 0 if code == 0 else -1) for code in present.tolist()])
+        found = table[np.searchsorted(present, codes)]
+        if table.min() >= 0:
+            return found.astype(np.uint8), found >= 0
+        mask, known = np.where(found > 0, found, mask).astype(np.uint8), known | (found >= 0)
+    return mask, known
 
 
-def _codes(shown: NDArray[Any]) -> NDArray[Any]:
-    """One number per pixel: its grey value, or its colour as 0xRRGGBB."""
-    if shown.ndim == 2:
-        return shown
-    red, green, blue = np.moveaxis(shown.astype(np.int32), -1, 0)
-    return np.asarray(red << 16 | green << 8 | blue)
-
-
-def _by_values(image: Image.Image, values: MaskValues, path: Path) -> Pixels:
-    """A number means a grey value or a palette index; text means a colour."""
-    shown = _shown(image)
-    codes, coloured = _codes(shown), shown.ndim == 3
-    numbers = np.asarray(image) if image.mode == "P" else None if coloured else shown
-    colours = codes if coloured else shown.astype(np.int64) * 0x010101
-    mask = np.zeros(codes.shape, np.uint8)
-    known = codes == 0
-    by_number = any(isinstance(value, int) for listed in values.values() for value in listed)
-    if numbers is not None and by_number:
-        known |= numbers == 0
-    indices = {name: index for index, name in enumerate(class_names(values), 1)}
-    for name, listed in values.items():
-        for value in listed:
-            if isinstance(value, str):
-                matches = colours == _colour_code(value)
-            else:
-                matches = np.zeros_like(known) if numbers is None else numbers == value
-            mask[matches] = indices.get(name, 0)
-            known |= matches
-    if not known.all():
-        as_numbers = numbers is not None and (by_number or not coloured)
-        stray = np.asarray(numbers if as_numbers else codes)[~known]
-        fix = "JPEG blurs values: save it as PNG" if image.format == "JPEG" else "Add them"
-        raise InputError(
-            f"{path}: holds values that 'classes:' does not list "
-            f"({_listed(stray, not as_numbers)}). {fix}."
-        )
-    return mask
-
-
-def _colour_code(written: str) -> int:
+def _colour_code(text: str) -> int:
     try:
-        red, green, blue = ImageColor.getrgb(written)[:3]
+        red, green, blue = ImageColor.getrgb(text)[:3]
     except ValueError:
-        raise InputError(f"In 'classes:', '{written}' is neither a number nor '#rrggbb'.") from None
+        raise InputError(f"In 'classes:', '{text}' is neither a number nor '#rrggbb'.") from None
     return red << 16 | green << 8 | blue
-
-
-def _open_question(path: Path, what: str, codes: NDArray[Any], coloured: bool) -> InputError:
-    example = _listed(codes.max(keepdims=True), coloured)
-    return InputError(
-        f"{path}: holds {what} ({_listed(codes, coloured)}). Which are foreground? "
-        f"Name each value in 'classes:', as in classes: {{blood: {example}}}."
-    )
-
-
-def _listed(codes: NDArray[Any], coloured: bool) -> str:
-    """The commonest values, as a suite would write them."""
-    found, counts = np.unique(codes, return_counts=True)
-    commonest = sorted(found[np.argsort(-counts)[:8]])
-    text = ", ".join(f"'#{code:06x}'" if coloured else f"{code:g}" for code in commonest)
-    return text + (", ..." if len(found) > 8 else "")

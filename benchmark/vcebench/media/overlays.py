@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from vcebench.media.classes import IGNORE
 from vcebench.media.images import Pixels
 
 if TYPE_CHECKING:
@@ -17,14 +18,16 @@ _CLASS_COLOURS = (SKY, YELLOW, (255, 255, 255), (0, 190, 140), (204, 121, 200))
 
 
 def outlined(frame: Pixels, mask: Pixels, colour: tuple[int, int, int] | None = None) -> Pixels:
-    """Trace each class's border, at the mask's size. The lesion itself stays visible."""
+    """Trace each class's border, at the mask's size. Ignored pixels turn grey."""
     drawn = np.array(Image.fromarray(frame).resize(mask.shape[::-1], Image.Resampling.BICUBIC))
     width = max(1, round(max(mask.shape) / 130))
     padded = np.pad(mask, width)
     height, across = mask.shape
     shifts = [(0, width), (2 * width, width), (width, 0), (width, 2 * width)]
     border = np.any([padded[y : y + height, x : x + across] != mask for y, x in shifts], axis=0)
-    border &= mask > 0
+    ignored = mask == IGNORE
+    border &= (mask > 0) & ~ignored
+    drawn[ignored] = drawn[ignored] // 4 + 96
     colours = np.array([colour] if colour else _CLASS_COLOURS, np.uint8)
     drawn[border] = colours[(mask[border] - 1) % len(colours)]
     return drawn

@@ -138,10 +138,12 @@ class Cell:
             for c in (self.model, self.strategy)
         )
         data, chosen = self.data, self.selection
+        # A list's path may name a patient, and `ids.json` says what it held.
+        split_settings = {k: v for k, v in self.dataset.harness_options.items() if k != "lists"}
         return Evaluation(
             name=self.name,
             settings=Settings(
-                dataset={"name": self.dataset.name, **self.dataset.harness_options},
+                dataset={"name": self.dataset.name, **split_settings},
                 model=model,
                 strategy=strategy,
                 train=self.train.model_dump(mode="json"),
@@ -158,7 +160,7 @@ class Cell:
         )
 
     def _named(self, key: str) -> str:
-        labels, seed = len(self.selection.labelled), self.selection.seed
+        labels, seed = self.selection.drawn, self.selection.seed
         words = f"{self.model.name[:40]}_{self.strategy.name[:40]}_{labels}_seed{seed}"
         return f"{re.sub(r'[^a-zA-Z0-9_-]', '-', words).lstrip('-')}_{key}"
 

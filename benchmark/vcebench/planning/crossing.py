@@ -7,6 +7,7 @@ from typing import Literal
 
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, refuse
+from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.planning.entries import metric_columns
 from vcebench.planning.selection import Selection
@@ -23,6 +24,12 @@ def plan_cells(suite: Suite) -> list[Cell]:
     cells = [cell for dataset in suite.datasets for cell in _cells_on(dataset, suite)]
     if not cells:
         raise InputError(f"{suite.document.place('exclude')}: this leaves no cell to run.")
+    datasets = {(cell.dataset.label, id(cell.data)): cell.data for cell in cells}
+    notes = (
+        f"Note on {label}: {note}" for (label, _), data in datasets.items() for note in data.notes
+    )
+    for note in dict.fromkeys(notes):
+        say(note)
     for family in families(cells):
         if len({(c.data.labelled_fingerprint, c.data.split_fingerprint) for c in family}) > 1:
             raise InputError(

@@ -77,7 +77,7 @@ def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
         training=f"trainings/{cell.training_name}",
         data=facts.key,
         row=cell.row,
-        labels=len(cell.selection.labelled),
+        labels=cell.selection.drawn,
         scoring=cell.scoring,
         baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
     )

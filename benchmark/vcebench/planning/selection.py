@@ -26,6 +26,11 @@ class Selection:
         labelled = labelled_rows(data.folds[fold], data.groups, budget, fold, seed)
         return cls(data, budget, fold, seed, labelled)
 
+    @functools.cached_property
+    def drawn(self) -> int:
+        """What a budget counts: the labelled frames that show something."""
+        return int((self.data.frames.index["foreground"].to_numpy()[self.labelled] > 0).sum())
+
     @property
     def unlabelled(self) -> Rows:
         return unlabelled_rows(self.data.folds[self.fold], self.labelled)

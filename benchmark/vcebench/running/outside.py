@@ -9,13 +9,15 @@ import pandas as pd
 from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
+from vcebench.media.mask_questions import as_flag
+from vcebench.media.masks import MaskRule
 from vcebench.planning.crossing import plan_cells
 from vcebench.plugin.registry import Registry
 from vcebench.reporting.report import write_summaries
 from vcebench.running.measuring import measure_outside_rows
 from vcebench.scoring.aggregate import SCORING_RULES
-from vcebench.scoring.folders import predictions_for, read_prediction
 from vcebench.scoring.held_out import score_masks
+from vcebench.scoring.predictions import Predictions
 from vcebench.store.leaderboards import Run, RunFolder, cached_frames_of
 from vcebench.store.records import Evaluation
 from vcebench.store.results import Result, read_results
@@ -49,16 +51,16 @@ def add_predictions(
     seed: int | None = None,
     fold: int | None = None,
     dataset: str | None = None,
+    threshold: float | None = None,
 ) -> None:
     """Score a folder of masks as one cell of a run. Name each axis on which the run has a choice.
 
-    With several classes, the masks must hold class indices.
+    With several classes, the masks must hold class indices. `threshold` is as in `score`.
     """
     run = Run.open(folder)
     like = _matching(run, {"dataset": dataset, "budget": budget, "seed": seed, "fold": fold})
     facts, theirs = like.facts, like.frame_scores
     frames, groups = cached_frames_of(facts), dict(zip(theirs["id"], theirs["group"], strict=True))
-    files = predictions_for(groups, Path(masks))
     row = digest("outside", label, facts.fingerprint, facts.split_fingerprint, like.entry.budget)
     place = f"outside/{digest(row, like.entry.split, like.entry.fold, like.entry.seed)}"
     names = {"model": label, "strategy": "", "variant": "", "baseline": False, "outside": True}
@@ -66,14 +68,13 @@ def add_predictions(
     indices = (
         {str(i): [i] for i in range(1, len(facts.classes))} if len(facts.classes) > 2 else None
     )
+    files = Predictions(Path(masks), groups, MaskRule(indices, threshold, as_flag))
     rows = frames.rows(list(groups))
-    predicted = (
-        read_prediction(files[name], frames.truth(row), indices)
-        for name, row in zip(groups, rows, strict=True)
-    )
+    predicted = map(files.read, groups, map(frames.truth, rows))
     store = RunFolder(run.folder)
     with store.lock(Path(place).name), run.evaluation(entry).drafting() as draft:
         lines = score_masks(frames, rows, groups.values(), predicted, draft.write_mask)
+        files.finish()
         with store.lock():
             store.save()
         draft.finish(Evaluation(scoring_rules=SCORING_RULES), {"test": list(groups)}, lines)

@@ -1,71 +1,63 @@
 """Scoring a folder of masks that any tool predicted."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from vcebench.errors import InputError, refuse
 from vcebench.files import PathLike
-from vcebench.media.classes import MaskValues, class_names, parse_classes
+from vcebench.media.classes import class_names, parse_classes
 from vcebench.media.images import Pixels
-from vcebench.media.listing import find_files
-from vcebench.media.masks import read_mask
-from vcebench.media.pairing import pair_by_name
+from vcebench.media.mask_files import MaskFile
+from vcebench.media.mask_questions import as_flag, fills_rim, inverted, mixed_inks
+from vcebench.media.masks import MaskRule
 from vcebench.scoring.aggregate import aggregate, as_columns
 from vcebench.scoring.metrics import frame_scores
+from vcebench.scoring.predictions import Predictions, named_masks
 
 
-def score(predictions: PathLike, truth: PathLike, *, classes: object = None) -> dict[str, float]:
-    """Score two folders of masks, or two files. Every true mask needs its prediction.
+def score(
+    predictions: PathLike,
+    truth: PathLike,
+    *,
+    classes: object = None,
+    threshold: float | None = None,
+    only_predicted: bool = False,
+) -> dict[str, float]:
+    """Score two folders of masks, or two files.
 
-    `classes` maps each class's name to its values in the masks, as in a suite.
+    `classes` maps each class's name to its values in the masks, as in a suite. `threshold` cuts
+    the predictions at that share of their full scale; probability maps are cut at 0.5 by default.
+    Every true mask needs its prediction, unless `only_predicted`.
     """
-    values = parse_classes(classes)
-    count = 1 + len(class_names(values))
+    rule = MaskRule(parse_classes(classes), threshold, as_flag)
     truths = named_masks(Path(truth))
     if Path(predictions).is_file() and Path(truth).is_file():
-        files = dict.fromkeys(truths, Path(predictions))
-    else:
-        files = predictions_for(truths, Path(predictions))
+        truths = {Path(predictions).stem: Path(truth)}
+    predicted = Predictions(Path(predictions), truths, rule, only_predicted)
     rows: list[dict[str, Any]] = []
-    for name, path in truths.items():
-        true = read_mask(path, values)
-        rows += frame_scores(read_prediction(files[name], true, values), true, count)
-    return {"frames": len(truths), **aggregate(as_columns(rows))}
+    inks, filling_rim, marked = {}, [], 0
+    for name in predicted.names:
+        true, ink = _read_truth(MaskFile(truths[name]), rule)
+        inks[ink], marked = str(truths[name]), marked + bool(true.any())
+        filling_rim += [name] if fills_rim(true) and not rule.values else []
+        rows += frame_scores(predicted.read(name, true), true, 1 + len(class_names(rule.values)))
+    # A prediction may use 1 or 255 for any one true value, but not another class's index or colour.
+    both = {ink: path for ink, path in (inks | predicted.inks).items() if _may_be_a_class(ink)}
+    refuse(list(mixed_inks(both, as_flag)) or list(mixed_inks(inks, as_flag)))
+    refuse(list(inverted(filling_rim, marked, max(inks), as_flag)))
+    predicted.finish()
+    return {"frames": len(predicted.names), **aggregate(as_columns(rows))}
 
 
-def named_masks(source: Path) -> dict[str, Path]:
-    if source.is_file():
-        return {source.stem: source}
-    named: dict[str, Path] = {}
-    for path in find_files(source):
-        name = unquote(path.relative_to(source).with_suffix("").as_posix())
-        if named.setdefault(name, path) != path:
-            raise InputError(f"{named[name]} and {path} are masks of one frame. Remove one.")
-    if not named:
-        raise InputError(f"{source}: there are no PNG, JPEG, BMP or TIFF masks here.")
-    return named
+def _read_truth(file: MaskFile, rule: MaskRule) -> tuple[Pixels, str]:
+    """The threshold is the predictions'. It cuts a true mask only where nothing else reads it."""
+    try:
+        return MaskRule(rule.values, None, as_flag).read(file)
+    except InputError:
+        if rule.threshold is None:
+            raise
+        return rule.read(file)
 
 
-def predictions_for(names: Collection[str], folder: Path) -> dict[str, Path]:
-    available = named_masks(folder)
-    paired = {name: available[mask] for mask, name in pair_by_name(names, available).items()}
-    refuse(
-        [
-            f"{folder}: has no prediction for '{name}'. If nothing was found, add an empty mask."
-            for name in names
-            if name not in paired
-        ]
-    )
-    return paired
-
-
-def read_prediction(path: Path, truth: Pixels, values: MaskValues | None) -> Pixels:
-    mask = read_mask(path, values)
-    if mask.shape != truth.shape:
-        raise InputError(
-            f"{path}: is {mask.shape[1]} x {mask.shape[0]} but its true mask is "
-            f"{truth.shape[1]} x {truth.shape[0]}. Masks are never resized: save it at that size."
-        )
-    return mask
+def _may_be_a_class(ink: str) -> bool:
+    return "#" in ink or (ink.isdecimal() and int(ink) < 64)

@@ -7,6 +7,7 @@ import numpy as np
 from medpy.metric.binary import __surface_distances as surface_distances
 from numpy.typing import NDArray
 
+from vcebench.media.classes import IGNORE
 from vcebench.media.images import Pixels
 from vcebench.suite.metrics import MEANS
 
@@ -14,20 +15,24 @@ Binary = NDArray[np.bool_]
 
 
 def frame_scores(predicted: Pixels, truth: Pixels, classes: int) -> list[dict[str, Any]]:
-    """A row per foreground class."""
+    """A row per foreground class. What is predicted on ignored pixels does not count."""
+    counted = truth != IGNORE
+    ignored = truth.size - int(np.count_nonzero(counted))
     return [
-        {"class": index, **binary_scores(predicted == index, truth == index)}
+        {"class": index, **binary_scores((predicted == index) & counted, truth == index, ignored)}
         for index in range(1, classes)
     ]
 
 
-def binary_scores(predicted: Binary, truth: Binary) -> dict[str, float]:
+def binary_scores(predicted: Binary, truth: Binary, ignored: int = 0) -> dict[str, float]:
+    """`ignored` pixels are false in both masks, and are not background either."""
+    pixels = truth.size - ignored
     marked, true, both = (int(np.count_nonzero(m)) for m in (predicted, truth, predicted & truth))
-    counts = {"pixels": truth.size, "true": true, "predicted": marked, "overlap": both}
+    counts = {"pixels": pixels, "true": true, "predicted": marked, "overlap": both}
     if not true:
         return dict.fromkeys(MEANS, math.nan) | counts
     either = marked + true - both
-    background_iou = (truth.size - either) / (truth.size - both) if both < truth.size else 1.0
+    background_iou = (pixels - either) / (pixels - both) if both < pixels else 1.0
     return {
         "dice": 2 * both / (marked + true),
         "iou": both / either,

@@ -130,6 +130,8 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
     if isinstance(plugin.spec, DatasetSpec):
         own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}
         own = checked(SplitSettings, own, doc, keys).model_dump()
+        for side, file in (own["lists"] or {}).items():
+            own["lists"][side] = str(doc.resolve(Path(file), *keys, "lists", side))
     elif isinstance(plugin.spec, TrackerSpec):
         own = {key: given.pop(key) for key in TrackerSettings.model_fields if key in given}
         own = checked(TrackerSettings, own, doc, keys).model_dump()

@@ -101,6 +101,7 @@ class SplitSettings(BaseModel):
     model_config = STRICT
 
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    lists: dict[Literal["train", "val", "test"], str] | None = None
     val_share: float = Field(default=0.1, ge=0, le=0.4)
     test_share: float = Field(default=0.2, gt=0, le=0.5)
     near_duplicate: float = Field(default=0.95, ge=0.5, le=1)

@@ -1,4 +1,4 @@
-"""What the LabelMe and COCO readers share: JSON files, named labels, and finding the images."""
+"""What the readers of annotation files share: text and JSON, labels, and finding the images."""
 
 import json
 import os
@@ -16,7 +16,9 @@ import vcebench
 from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain
 
 MAX_JSON_BYTES = 500 * 2**20
-_BACKGROUND = ("_background_", "background", "__ignore__")
+_SPECIAL = {"_background_": 0, "background": 0} | dict.fromkeys(
+    ["__ignore__", "ignore"], vcebench.IGNORE
+)
 _FURTHEST = 10
 _PLAIN_FOLDERS = rf"{IMAGE_FOLDERS}|annotations?|ann|jsons?|labels?|labelme"
 
@@ -35,6 +37,17 @@ def read_json(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise vcebench.InputError(f"{path}: is not valid JSON ({error}). Save it again.") from error
     return content if isinstance(content, dict) else {}
+
+
+def read_lines(path: Path, strip: bool = True) -> list[str]:
+    """The lines that are not blank."""
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise vcebench.InputError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 20} MiB.")
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise vcebench.InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+    return [line.strip() if strip else line for line in lines if line.strip()]
 
 
 def any_json_has(source: Path, key: str) -> bool:
@@ -72,27 +85,28 @@ def class_indices(
     classes: Mapping[str, Sequence[int | str]] | None,
     problems: list[str],
 ) -> tuple[list[str], dict[str, int]]:
-    """Class names, and each label's index. `labels` says where each was first seen."""
-    own: dict[str, Sequence[int | str]] = {k: [k] for k in sorted(labels) if k not in _BACKGROUND}
+    """Class names, and the index of each label that is drawn. `labels` says where each was seen.
+
+    A label that `classes` lists under `background` is dropped, and erases nothing.
+    """
+    own: dict[str, Sequence[int | str]] = {k: [k] for k in sorted(labels) if k not in _SPECIAL}
     listed = classes or own
     names = vcebench.class_names(listed)
-    indices = dict.fromkeys(_BACKGROUND, 0) | {
-        label_key(label): 0 if name == "background" else names.index(name) + 1
-        for name, its_labels in listed.items()
-        for label in its_labels
-    }
+    meanings = {name: index for index, name in enumerate(names, 1)} | {"ignore": vcebench.IGNORE}
+    given = {label_key(label): meanings.get(name) for name in listed for label in listed[name]}
     problems += [
         f"{path}: the label '{label}' is not in 'classes:'. List it under a class, or 'background'."
         for label, path in labels.items()
-        if label not in indices
+        if label not in given and label not in _SPECIAL
     ]
-    return names, dict.fromkeys(labels, 0) | indices
+    indices = _SPECIAL | given
+    return names, {label: index for label, index in indices.items() if index is not None}
 
 
 def telling_folders(path: Path, base: Path) -> list[str]:
     """The folders between the two, without those such as `images` that only say what is inside."""
     parts = path.parent.relative_to(base).parts
-    return [part for part in map(str.casefold, parts) if not re.fullmatch(_PLAIN_FOLDERS, part)]
+    return [part for part in map(plain, parts) if not re.fullmatch(_PLAIN_FOLDERS, part)]
 
 
 class ImageFinder:
@@ -102,7 +116,7 @@ class ImageFinder:
         self._home = home
         self._by_name = defaultdict(list)
         for path in images:
-            self._by_name[path.stem.casefold()].append(path)
+            self._by_name[plain(path.stem)].append(path)
 
     def find(self, written: str, annotation: Path, folders: Sequence[str] = ()) -> Path:
         """`folders` are those that the annotation lies in: one patient's never fits another's."""
@@ -110,7 +124,7 @@ class ImageFinder:
         direct = Path(os.path.normpath(annotation.parent / relative))
         if vcebench.is_image(direct) and direct.is_file():
             return direct
-        found = self._by_name[relative.stem.casefold()]
+        found = self._by_name[plain(relative.stem)]
         if folders:
             found = [p for p in found if telling_folders(p, self._home) in (list(folders), [])]
         for folder in (
@@ -118,7 +132,7 @@ class ImageFinder:
             annotation.parent.name,
             annotation.stem.split("_")[-1],
         ):
-            found = [path for path in found if path.parent.name == folder] or found
+            found = [path for path in found if plain(path.parent.name) == plain(folder)] or found
         if len(found) != 1:
             cause = f"could be {found[0]} or {found[1]}" if found else "was not found"
             raise ValueError(f"its image '{written}' {cause}. Point 'images:' at its folder.")

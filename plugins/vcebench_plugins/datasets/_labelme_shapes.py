@@ -30,10 +30,9 @@ def draw_shapes(
     canvas = Image.new("L", (width, height))
     draw = ImageDraw.Draw(canvas)
     for shape in shapes:
-        kind, index = (
-            label_key(shape.get("shape_type") or "polygon"),
-            indices[label_key(shape["label"])],
-        )
+        kind = label_key(shape.get("shape_type") or "polygon")
+        if (index := indices.get(label_key(shape["label"]))) is None:
+            continue
         points = checked_points(shape["points"], width, height)
         if kind not in _FEWEST_POINTS:
             raise ValueError(f"'{kind}' is not one of LabelMe's shapes.")

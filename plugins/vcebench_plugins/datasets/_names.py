@@ -1,11 +1,9 @@
-"""What a frame's name says about its split and its group."""
+"""What a frame's name says."""
 
 import re
 import unicodedata
 from pathlib import Path
 from typing import Literal
-
-import vcebench
 
 Split = Literal["train", "val", "test"]
 IMAGE_FOLDERS = r"(images?|imgs?|frames?|originals?|jpegimages)"
@@ -38,17 +36,3 @@ def split_in(name: str) -> Split | None:
 
 def name_within(path: Path, folder: Path) -> str:
     return path.relative_to(folder).with_suffix("").as_posix()
-
-
-def named_group(record: vcebench.Record, known: set[str | None]) -> str | None:
-    """Wherever it lies, `P6_extra.png` belongs with the labelled frames of the group `p6`."""
-    if record.group and record.group in known:
-        return record.group
-    name = plain(record.id)
-    starts = [match.end() for match in re.finditer(r"^|[\W_]", name)]
-    ends = [match.start() for match in re.finditer(r"[\W_]|$", name)]
-    # A bare number counts only at the start, since elsewhere it may be a frame's number.
-    parts = (
-        name[a:b] for a in starts for b in ends if a < b and (a == 0 or not name[a:b].isdecimal())
-    )
-    return max((part for part in parts if part in known), key=len, default=record.group)

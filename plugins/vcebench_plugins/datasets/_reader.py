@@ -1,53 +1,70 @@
 """What every reader of a user's own data shares: groups, splits, negatives and the pool."""
 
-import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 import vcebench
-from vcebench_plugins.datasets._names import (
-    IMAGE_FOLDERS,
-    name_within,
-    named_group,
-    plain,
-    split_in,
-    split_named,
-)
+from vcebench_plugins.datasets._inventory import every_file, split_lists, unread_files
+from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain, split_in, split_named
+from vcebench_plugins.datasets._pool import KnownGroups, frames_in
 
 
-def _valid_rule(rule: str) -> str:
+def _valid_pattern(pattern: str) -> str:
     try:
-        re.compile(rule)
+        re.compile(pattern)
     except re.error as error:
-        raise ValueError(f"Write 'subfolder', 'none' or a regular expression ({error})") from None
-    return rule
+        raise ValueError(f"It is not a regular expression ({error})") from None
+    return pattern
 
 
-GroupRule = Annotated[str, AfterValidator(_valid_rule)]
+Pattern = Annotated[str, AfterValidator(_valid_pattern)]
 Classes = Annotated[dict[str, Any] | None, AfterValidator(vcebench.parse_classes)]
+Threshold = Annotated[float | None, Field(ge=0, lt=1)]
+DrawnOn = Literal["upright", "stored"] | None
+_NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default")  # CVAT calls its only subset `default`.
+_ONLY_COPIES = "No patients were given, so one may be on both sides of the split."
+_ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")
 
 
 @dataclass
 class Reader:
+    root: Path
     group: str
     """'subfolder', 'none', or a pattern whose first bracket is the group."""
     negatives: Path | None
     unlabelled: Path | None
     pool: int | None
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Further names by which the pool may mention a group."""
+    homes: set[Path] = field(default_factory=set)
+    """Folders of frames or masks, in which nothing may stay unread."""
+    lists: dict[str, list[Path]] = field(init=False)
+    _seen: dict[Path, None] = field(default_factory=dict)
+    _used: set[Path] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.lists = split_lists(self.root)
 
     def files(self, folder: Path) -> list[Path]:
-        """A folder's images, apart from the negatives and the pool."""
+        """A folder's files, apart from the negatives and the pool. Each must be accounted for."""
         if not folder.is_dir():
             raise vcebench.InputError(f"{folder} is not a folder.")
         apart = [place for place in (self.negatives, self.unlabelled) if place]
-        return [p for p in vcebench.find_files(folder) if not any(map(p.is_relative_to, apart))]
+        found = [path for path in every_file(folder) if not any(map(path.is_relative_to, apart))]
+        self._seen |= dict.fromkeys(found)
+        return found
+
+    def used(self, files: Iterable[Path]) -> None:
+        self._used.update(files)
 
     def record(
         self, name: str, image: Any, mask: Any = None, group: str | None = None
@@ -56,10 +73,9 @@ class Reader:
         return vcebench.Record(name, image, mask, group or self.group_of(name), split_in(name))
 
     def group_of(self, name: str) -> str | None:
-        path = PurePosixPath(plain(name))
         if self.group in ("subfolder", "none"):
-            parts = (part for part in path.parent.parts if not split_named(part))
-            folders = [part for part in parts if not re.fullmatch(IMAGE_FOLDERS, part)]
+            parts = PurePosixPath(plain(name)).parent.parts
+            folders = [part for part in parts if not (split_named(part) or _NOBODY.fullmatch(part))]
             return folders[0] if folders and self.group == "subfolder" else None
         if match := self._match(name):
             return plain(match[1 if match.lastindex else 0] or "")
@@ -71,59 +87,88 @@ class Reader:
         records: list[vcebench.Record],
         classes: Sequence[str],
         mask_values: Any = None,
-        caveats: Sequence[str] = (),
+        threshold: float | None = None,
+        drawn_on: DrawnOn = None,
     ) -> vcebench.Dataset:
-        fixed, known = any(r.split for r in records), {r.group for r in records}
-        for record in self._frames_in(self.negatives, "negatives", known):
-            split = record.split or ("train" if fixed else None)
-            records.append(replace(record, mask=vcebench.NO_FOREGROUND, split=split))
-        labelled = [record for record in records if record.mask is not None]
-        pool = [record for record in records if record.mask is None]
-        pool += self._frames_in(self.unlabelled, "unlabelled", known)
+        self._account_for(records)
+        groups = {record.group: record.group for record in records if record.group}
+        known, grouped = KnownGroups((self.aliases | groups).items()), bool(groups)
+        copies = _with_roboflow_groups(records) if self.group == "subfolder" else records
+        negatives = self._frames_in(self.negatives, "negatives", known, grouped)
+        labelled = [record for record in copies if record.mask is not None]
+        labelled += [replace(record, mask=vcebench.NO_FOREGROUND) for record in negatives]
+        pool = [record for record in copies if record.mask is None]
+        pool += self._frames_in(self.unlabelled, "unlabelled", known, grouped)
         return vcebench.Dataset(
             labelled + [pool[index] for index in _evenly(len(pool), self.pool)],
             classes=classes,
             mask_values=mask_values,
-            caveats=caveats,
+            threshold=threshold,
+            drawn_on=drawn_on,
+            lists=self.lists,
+            caveats=[] if grouped or not any(r.group for r in copies) else [_ONLY_COPIES],
+            notes=self.notes,
             problems=self.problems,
         )
+
+    def _account_for(self, records: list[vcebench.Record]) -> None:
+        frames = [record.image for record in records if isinstance(record.image, Path)]
+        self._used.update(frames, *self.lists.values())
+        unread = (path for path in self._seen if path not in self._used)
+        homes = self.homes | {path.parent for path in frames}
+        problems, notes = unread_files(unread, homes, {self.root, self.root.parent})
+        self.problems += problems
+        self.notes += notes
 
     def _match(self, name: str) -> re.Match[str] | None:
         return re.search(self.group, name.rpartition("/")[2]) or re.search(self.group, name)
 
     def _frames_in(
-        self, source: Path | None, role: str, known: set[str | None]
-    ) -> list[vcebench.Record]:
+        self, source: Path | None, role: str, known: KnownGroups, grouped: bool
+    ) -> Iterator[vcebench.Record]:
         """The frames of a video, or of a folder of images and videos."""
-        if source is None:
-            return []
-        folder = source if source.is_dir() else source.parent
-        files = vcebench.find_files(source, _has_frames) if source.is_dir() else [source]
-        if not any(map(_has_frames, files)):
+        found = list(frames_in(source, self.problems)) if source else []
+        if source and not found:
             self.problems.append(f"{source}: holds no images or videos for '{role}:'.")
-        records: list[vcebench.Record] = []
-        for file in filter(_has_frames, files):
-            name = name_within(file, folder)
+        strangers = set()
+        for name, frames in found:
+            own = self.group_of(name) if isinstance(frames, Path) else self._video_group(name)
             try:
-                is_video = vcebench.is_video(file)
-                records += self._video(file, name) if is_video else [self.record(name, file)]
+                group = known.named_in(name, own)
             except vcebench.InputError as error:
-                self.problems.append(str(error))
-        return [replace(r, id=f"{role}/{r.id}", group=named_group(r, known)) for r in records]
+                self.problems.append(f"{source}: {error}")
+                continue
+            strangers |= {own} if own and not group and grouped else set()
+            numbered = {"": frames} if isinstance(frames, Path) else _numbered(frames)
+            for end, image in numbered.items():
+                yield vcebench.Record(
+                    f"{role}/{name}{end}", image, None, group or own, split_in(name)
+                )
+        if strangers:
+            self.notes.append(
+                f"Groups in '{role}:' that match no labelled group, and count as other patients: "
+                f"{len(strangers)}, such as '{min(strangers)}'."
+            )
 
-    def _video(self, file: Path, name: str) -> Iterator[vcebench.Record]:
-        video = vcebench.Video(file)
-        if self.group in ("subfolder", "none"):
-            group = self.group_of(name)
-        else:  # A pattern may be written for the video's name, or for those of its frames.
-            group = next((self.group_of(n) for n in (name, f"{name}_0") if self._match(n)), None)
-        for index in range(video.count()):
-            pixels = vcebench.Lazy(functools.partial(video.frame, index), file)
-            yield self.record(f"{name}_{index:06}", pixels, group=group or plain(file.stem))
+    def _video_group(self, name: str) -> str:
+        """A pattern may be written for the video's name, or for those of its frames."""
+        plainly = self.group in ("subfolder", "none")
+        fitting = (n for n in (name, f"{name}_0") if plainly or self._match(n))
+        return next(map(self.group_of, fitting), None) or plain(name.rpartition("/")[2])
 
 
-def _has_frames(path: Path) -> bool:
-    return vcebench.is_image(path) or vcebench.is_video(path)
+def _numbered(frames: list[vcebench.Lazy]) -> dict[str, Any]:
+    return {f"_{index:06}": frame for index, frame in enumerate(frames)}
+
+
+def _with_roboflow_groups(records: list[vcebench.Record]) -> list[vcebench.Record]:
+    """Roboflow names each augmented copy after its source frame, however little they look alike."""
+    sources = [None if r.group else _ROBOFLOW_NAME.fullmatch(r.id) for r in records]
+    copies = Counter(match[1] for match in sources if match)
+    return [
+        replace(record, group=match[1]) if match and copies[match[1]] > 1 else record
+        for record, match in zip(records, sources, strict=True)
+    ]
 
 
 def _evenly(count: int, most: int | None) -> list[int]:

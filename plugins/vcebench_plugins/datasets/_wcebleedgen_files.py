@@ -70,17 +70,11 @@ def _locate() -> Path:
 
 def _download(folder: Path, archive: Path) -> Path:
     """No checksum is published, so unpacking checks the archive's own."""
-    import pooch
-
-    path = folder / archive.name
     try:
-        pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)(URL, path, None)
-    except OSError as error:
-        raise vcebench.InputError(
-            f"Could not download {NAME} ({type(error).__name__}). "
-            f"Fetch {URL} and save it as {archive}"
-        ) from error
-    return path
+        vcebench.download(URL, folder / archive.name)
+    except vcebench.InputError as error:
+        raise vcebench.InputError(f"{error} Fetch {URL} and save it as {archive}") from error
+    return folder / archive.name
 
 
 def _unpack(source: Path, folder: Path, archive: Path) -> None:

@@ -12,7 +12,7 @@ import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
 from vcebench_plugins.datasets._labelme_shapes import draw_shapes
 from vcebench_plugins.datasets._names import name_within
-from vcebench_plugins.datasets._reader import Classes, GroupRule, Reader
+from vcebench_plugins.datasets._reader import Classes, Pattern, Reader
 
 
 def labelme(
@@ -20,21 +20,24 @@ def labelme(
     images: Path | None = None,
     classes: Classes = None,
     group_column: str | None = None,
-    group: GroupRule = "subfolder",
+    group: Pattern = "subfolder",
     negatives: Path | None = None,
     unlabelled: Path | None = None,
     pool: NonNegativeInt | None = None,
 ) -> vcebench.Dataset:
     """A folder of LabelMe files. An image without one is unlabelled."""
-    reader = Reader(group, negatives, unlabelled, pool)
+    reader = Reader(root, group, negatives, unlabelled, pool)
     base = root if root.is_dir() else root.parent
-    frames = reader.files(images) if images else _without_exports(reader.files(base), base)
     home = images or base
+    listed = reader.files(home) if root.is_dir() else vcebench.find_files(home)
+    frames = list(filter(vcebench.is_image, listed))
+    frames = frames if images else _without_exports(frames, base)
     finder = annotations.ImageFinder(frames, home)
     labels: dict[str, Path] = {}
     indices: dict[str, int] = {}
     records, used = [], set()
     for file in annotations.json_files(root):
+        reader.used([file])
         try:
             with annotations.blaming(file):
                 content = annotations.read_json(file)
@@ -63,8 +66,8 @@ def labelme(
         records += [reader.record(name_within(path, home), path) for path in spare]
     names, found = annotations.class_indices(labels, classes, reader.problems)
     indices.update(found)
-    caveats = ["Regions labelled __ignore__ count as background."] if "__ignore__" in labels else []
-    return reader.dataset(records, names, caveats=caveats)
+    reader.used(filter(None, used))
+    return reader.dataset(records, names)
 
 
 def _image_file(

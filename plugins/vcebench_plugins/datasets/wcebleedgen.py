@@ -14,7 +14,7 @@ def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
     """1,309 bleeding frames in inferred groups, with a fixed train, val and test split."""
     kinds = ["bleeding", "non-bleeding"] if non_bleeding else ["bleeding"]
     files = {kind: frame_files(kind, FRAMES) for kind in kinds}
-    with Path(__file__).with_name("wcebleedgen_groups.csv").open(newline="") as table:
+    with Path(__file__).with_name("wcebleedgen_groups.csv").open(encoding="utf-8") as table:
         runs: list[dict[str, Any]] = [run for run in csv.DictReader(table) if run["kind"] in kinds]
     records = [
         vcebench.Record(
