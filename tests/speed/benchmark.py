@@ -14,11 +14,12 @@ import torch
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import sections_harness
+import sections_runs
 import sections_training
 from vcebench.devices import device_name, find_devices
 from vcebench.training.modes import best_precision
 
-SECTIONS = sections_training.SECTIONS | sections_harness.SECTIONS
+SECTIONS = sections_training.SECTIONS | sections_harness.SECTIONS | sections_runs.SECTIONS
 
 
 def main():
@@ -26,6 +27,7 @@ def main():
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     parser.add_argument("--device")
     parser.add_argument("--pymic", metavar="PYTHON", help="an interpreter that has PyMIC")
+    parser.add_argument("--earlier", metavar="PYTHON", help="an interpreter with another vcebench")
     options = parser.parse_args()
     options.device = device = find_devices(options.device)[0]
     print(

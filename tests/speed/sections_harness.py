@@ -79,18 +79,6 @@ def commands(scratch, options):
     )
 
 
-def cells(scratch, options):
-    for count in (100, 1000):
-        suite = write_suite(scratch, seeds=list(range(count)), train=TINY | {"steps": 1})
-        line = "run", suite, "--out", scratch / str(count), "--device", options.device
-        wall, memory = command(*line)
-        yield (
-            f"{count:,} tiny cells",
-            f"{wall / count:.3f} s a cell, start-up included; {memory:.0f} MB",
-        )
-    yield "… finding that all are cached", f"{command(*line)[0]:.1f} s"
-
-
 def scale(scratch, options):
     """Distinct 336 px JPEGs cut from the real frames, as a folder of videos' frames."""
     sources, rng = real_data(448).frames, np.random.default_rng(0)
@@ -154,5 +142,5 @@ def predicting(scratch, options):
 
 
 SECTIONS = {
-    section.__name__: section for section in (scoring, loading, commands, cells, scale, predicting)
+    section.__name__: section for section in (scoring, loading, commands, scale, predicting)
 }

@@ -40,8 +40,8 @@ def in_own_process(script, *arguments, python=sys.executable):
     return list(map(float, output.splitlines()[-1].split()))
 
 
-def command(*arguments):
+def command(*arguments, python=sys.executable):
     """Seconds of a vcebench command, and the peak memory in MB of its largest process."""
-    line = [sys.executable, "-m", "vcebench", *map(str, arguments)]
+    line = [python, "-m", "vcebench", *map(str, arguments)]
     wall, kibibytes = in_own_process("measure_command.py", *line)
     return wall, kibibytes * 1024 / 1e6

@@ -10,6 +10,7 @@ import torch
 from vcebench.training.trainer import Trainer
 
 _TIMED_STEPS = 5
+_ENOUGH_SECONDS = 1
 _SAMPLED_STEPS = 1000
 _MOST_PHASES = 4
 # Compiling the paper's step takes about this long on one core. What it saves is an estimate.
@@ -22,7 +23,7 @@ def seconds_per_step(trainer: Trainer, take_step: Callable[[int], None] | None =
     take_step, phases, seconds = take_step or trainer.take_step, steps_by_phase(trainer), 0.0
     for numbers in phases:
         times: list[float] = []
-        while len(times) < _TIMED_STEPS:
+        while len(times) < _TIMED_STEPS and sum(times) < _ENOUGH_SECONDS:
             started = time.perf_counter()
             take_step(numbers[0])
             if trainer.mode.device_type == "cuda":
