@@ -1,6 +1,7 @@
 """Benchmarks of the training step."""
 
 import os
+import sys
 
 import numpy as np
 import torch
@@ -8,9 +9,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import vcebench
 from support import save
-from timing import command, in_own_process, seconds_per_step
+from timing import command, seconds_per_step
+from turns import in_turns
 from vcebench.planning.crossing import plan_cells
 from vcebench.suite.load import load_suite
+from vcebench.training.modes import best_precision
 from vcebench_plugins.models.unet import scse_unet
 
 MODELS = ("colour", "enet", "linknet", "smp", "unet", "scse-unet", "dinov2", "segnet")
@@ -31,37 +34,37 @@ def exported(scratch, size):
 
 
 def ours(model, strategy, device, source="resident"):
-    return in_own_process("step_vcebench.py", model, strategy, device, size_on(device), source)
+    return sys.executable, "step_vcebench.py", model, strategy, device, size_on(device), source
 
 
-def beside(theirs, own):
-    return f"{1000 * theirs:.0f} ms; vcebench is {theirs / own:.1f}× as fast"
+def script(side, model, strategy, device, folder):
+    return sys.executable, "step_baseline.py", side, model, strategy, device, folder
 
 
 def step(scratch, options):
     device, size = options.device, size_on(options.device)
-    folder, job = exported(scratch, size), ("scse-unet", "mean-teacher", device)
-    own, memory = ours(*job)
-    yield f"Mean Teacher step, scse-unet, {size} px, 8 + 8", f"{1000 * own:.0f} ms; {memory:.0f} MB"
-    yield "… streamed from disk", f"{1000 * ours(*job, 'streamed')[0]:.0f} ms"
-    for side in ("plain", "tuned"):
+    folder = exported(scratch, size)
+    for model in ("scse-unet", "dilated"):  # The second is a third party's.
+        job = model, "mean-teacher", device
+        sides = {"vcebench": ours(*job)}
+        sides |= {side.title(): script(side, *job, folder) for side in ("plain", "tuned")}
+        if model == "scse-unet":
+            sides["Streamed from disk"] = ours(*job, "streamed")
+            if options.pymic:
+                sides["PyMIC"] = options.pymic, "step_pymic.py", device, folder
+        found = in_turns(sides)
+        own, memory = found.pop("vcebench")
         yield (
-            f"… {side.title()}",
-            beside(*in_own_process("step_baseline.py", side, *job, folder), own),
+            f"Mean Teacher step, {model}, {size} px, 8 + 8",
+            f"{1000 * own:.0f} ms; {memory:.0f} MB",
         )
-    if options.pymic:
-        yield (
-            "… PyMIC",
-            beside(*in_own_process("step_pymic.py", device, folder, python=options.pymic), own),
-        )
-    for name, least in floors(device, size).items():
-        yield (
-            f"… floor from {name}",
-            f"{1000 * least:.0f} ms; the step takes {own / least:.1f}× that",
-        )
-    job = "dilated", "mean-teacher", device
-    (plain,) = in_own_process("step_baseline.py", "plain", *job, folder)
-    yield "The same step with a third party's model, Plain", beside(plain, ours(*job)[0])
+        for side, (theirs, _) in found.items():
+            yield f"… {side}", f"{1000 * theirs:.0f} ms; vcebench is {theirs / own:.1f}× as fast"
+        for name, least in floors(device, size).items() if model == "scse-unet" else ():
+            yield (
+                f"… floor from {name}",
+                f"{1000 * least:.0f} ms; the step takes {own / least:.1f}× that",
+            )
 
 
 def floors(device, size):
@@ -73,9 +76,10 @@ def floors(device, size):
         model(torch.rand(1, 3, size, size))
     # Forwards, 24 frames read inputs and write outputs. Backwards, 16 read both, and write one.
     inputs, outputs = np.sum(elements, axis=0)
-    moved = 2 * (24 * (inputs + outputs) + 16 * (2 * inputs + outputs))
+    dtype = getattr(torch, best_precision(device))
+    moved = dtype.itemsize * (24 * (inputs + outputs) + 16 * (2 * inputs + outputs))
     operations = counter.get_total_flops() * (24 + 2 * 16)
-    source, target = torch.ones(2, 2**27, dtype=torch.bfloat16, device=device)
+    source, target = torch.ones(2, 2**27, dtype=dtype, device=device)
     matrix = source[: 2048**2].view(2048, 2048)
     bandwidth = 2 * source.nbytes / seconds_per_step(lambda: target.copy_(source), device)
     arithmetic = 2 * 2048**3 / seconds_per_step(lambda: matrix @ matrix, device)
@@ -88,7 +92,7 @@ def floors(device, size):
 
 def models(scratch, options):
     for model in MODELS:
-        own, memory = ours(model, "supervised", options.device)
+        own, memory = in_turns({model: ours(model, "supervised", options.device)})[model]
         measure = f"Supervised step, {model}, {size_on(options.device)} px, 8 frames"
         yield measure, f"{1000 * own:.0f} ms; {memory:.0f} MB"
 
@@ -102,14 +106,11 @@ def table2(scratch, options):
     memory = vcebench.load_results(scratch / "run")["peak_memory_mb"].max()
     yield "All of table2 from a cold start", f"{wall / 60:.1f} min; at most {memory:.0f} MB a cell"
     folder = exported(scratch, 336)
-    plain = sum(
-        12
-        * 3000
-        * in_own_process(
-            "step_baseline.py", "plain", "scse-unet", strategy, options.device, folder
-        )[0]
-        for strategy in ("supervised", "mean-teacher")
+    strategies = "supervised", "mean-teacher"
+    steps = in_turns(
+        {s: script("plain", "scse-unet", s, options.device, folder) for s in strategies}
     )
+    plain = sum(12 * 3000 * seconds for seconds, _ in steps.values())
     yield (
         "… Plain, extrapolated from its steps",
         f"{plain / 60:.1f} min; {plain / wall:.1f}× as long",

@@ -18,7 +18,7 @@ from PIL import Image
 from torch.utils.data import DataLoader, RandomSampler
 
 import vcebench
-from timing import seconds_per_step
+from turns import serve
 from vcebench.plugin.registry import Registry
 from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
@@ -92,7 +92,7 @@ def main(side, model, strategy, device, folder):
         if not tuned:
             loss.item()
 
-    print(seconds_per_step(step, device))
+    serve(step, device)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import torch
 from pymic import TaskType
 from pymic.net_run.semi_sup.ssl_mt import SSLMeanTeacher
 
-from timing import seconds_per_step
+from turns import serve
 
 
 def main(device, folder):
@@ -70,7 +70,7 @@ def main(device, folder):
         iter(agent.train_loader),
         iter(agent.train_loader_unlab),
     )
-    print(seconds_per_step(agent.training, device))
+    serve(agent.training, device)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import itertools
 import sys
 from dataclasses import replace
 
-from timing import seconds_per_step
+from turns import serve
 from vcebench.planning.crossing import plan_cells
 from vcebench.running.training import CellTrainer
 from vcebench.suite.load import load_suite
@@ -21,8 +21,7 @@ def main(model, strategy, device, size, source):
     job = replace(job, data=replace(job.data, streamed=source == "streamed"))
     trainer = Trainer(job, replace(mode, compiled=device != "cpu"))
     numbers = itertools.count()
-    step = seconds_per_step(lambda: trainer.take_step(next(numbers)), device)
-    print(step, peak_memory_mb(trainer))
+    serve(lambda: trainer.take_step(next(numbers)), device, lambda: peak_memory_mb(trainer))
 
 
 if __name__ == "__main__":
