@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
+from torch.utils._pytree import tree_leaves
 
 import vcebench
 from support import cli, write_model
@@ -11,6 +13,7 @@ from vcebench.checking.bench import probe_job
 from vcebench.plugin.registry import Registry
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.modes import Mode
+from vcebench.training.parts import SuiteAugmentation, SuiteLoss
 from vcebench.training.step import forward
 from vcebench.training.trainer import Trainer
 
@@ -54,6 +57,18 @@ def test_strategies_make_no_tensor_on_the_wrong_device(tmp_path, name):
     trainer = Trainer(trainer.job, Mode("cpu"))
     trainer.take_step(7)
     assert ("pseudo_foreground" in trainer.step.curve) == bool(strategy.unlabelled_batches)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [k for k in BUILT_IN if k[0] in ("loss", "augmentation")]
+)
+def test_losses_and_augmentations_make_no_tensor_on_the_wrong_device(kind, name):
+    built = BUILT_IN[kind, name].spec.build()
+    part = SuiteLoss(built, False) if kind == "loss" else SuiteAugmentation(built)
+    with FakeTensorMode():
+        maps = torch.empty(2, 3, 8, 8, device="cuda")
+        found = part(maps, torch.empty(2, 8, 8, dtype=torch.long, device="cuda"))
+    assert all(tensor.is_cuda for tensor in tree_leaves(found))
 
 
 @pytest.mark.parametrize(

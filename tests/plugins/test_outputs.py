@@ -92,7 +92,7 @@ def test_a_strategy_that_would_drop_further_outputs_is_refused(tmp_path):
             return vcebench.supervised_loss(self.network(batch.images) / 2, batch.masks)
 
     job = probe_job(tmp_path, SETTINGS, deep, classes=2)
-    assert require_logits(deep(), 10) == 2
+    assert require_logits(vcebench.Teacher(deep()).network, 10) == 2
     require_sound_parts(job, True, "cpu")
     with pytest.raises(vcebench.InputError, match="would never be trained"):
         require_sound_parts(replace(job, build_strategy=Cooled), True, "cpu")

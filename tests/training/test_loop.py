@@ -15,7 +15,10 @@ from vcebench.suite.settings import TrainSettings
 from vcebench.training import feed, step, timing, trainer
 from vcebench.training.loop import Controls, Stopped, train
 from vcebench.training.modes import Mode, fastest_mode
+from vcebench.training.parts import SuiteAugmentation, SuiteLoss
 from vcebench.training.trainer import Trainer
+from vcebench_plugins.augmentations.elastic import elastic
+from vcebench_plugins.losses.tversky import tversky
 from vcebench_plugins.models.unet import scse_unet
 from vcebench_plugins.strategies.bcp import Bcp
 from vcebench_plugins.strategies.mean_teacher import MeanTeacher
@@ -299,6 +302,18 @@ def test_successive_cells_compile_each_phase_once(job, counted):
     for cell in (job, replace(job, seed=1), replace(job, data=fewer), replace(job, train=recipe)):
         assert trained(cell, mode).fallback == ""
     assert counted.frame_count == 2
+
+
+def test_a_loss_and_an_augmentation_are_not_compiled_again_for_each_cell(job, counted):
+    job = replace(
+        job,
+        build_strategy=ProbeStrategy,
+        build_loss=lambda: SuiteLoss(tversky(), True),
+        build_augmentations=(lambda: SuiteAugmentation(elastic()),),
+    )
+    for seed in range(3):
+        Trainer(replace(job, seed=seed), replace(CPU, compiled=True)).take_step(0)
+    assert counted.frame_count == 2  # Before the augmentation, and after it.
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,8 @@ def scores(result: Trained) -> str:
         gap = max(gap, float((segmenter.probabilities(frames).cpu() - expected).abs().mean()))
     if not gap <= _PROBABILITY_TOLERANCE:
         raise AssertionError(f"probabilities differ by {gap:.1e}")
+    if segmenter.mode.captured and not segmenter.is_replayed:
+        raise Slow("it is right, but its batches could not be replayed as a CUDA graph")
     return f"probabilities differ by {gap:.1e}"
 
 

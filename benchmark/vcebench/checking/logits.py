@@ -26,7 +26,8 @@ def require_logits(network: Network, size: int, device: str = "cpu") -> int:
     with network.mode(training=False), torch.no_grad():
         resting = network(images)
     with (supervision := Supervision()).current(), network.mode(training=True):
-        training = supervision.outputs(network(images))
+        # With a gradient, so that a teacher or a frozen network leaves a graph too.
+        training = supervision.outputs(network(images.requires_grad_().clone()))
     for output in (*training, resting):
         if output.min() >= 0 and (output.sum(dim=1) - 1).abs().max() < 1e-3:
             raise InputError(

@@ -24,6 +24,7 @@ STRICT = pydantic.ConfigDict(
 
 
 def options_model(spec: Spec) -> type[pydantic.BaseModel]:
+    """A pydantic model of the builder's parameters, after those that the harness fills."""
     parameters = list(inspect.signature(spec.build).parameters.values())
     if len(parameters) < spec.harness_arguments:
         raise TypeError(f"the builder of '{spec.name}' takes too few parameters. {spec.__doc__}")

@@ -28,6 +28,8 @@ S = TypeVar("S", bound=Spec, covariant=True)
 
 @dataclass(frozen=True)
 class Plugin(Generic[S]):
+    """One spec, with where it came from and the options that it takes."""
+
     spec: S
     origin: str
     """The package or the file that supplied it."""
@@ -38,11 +40,13 @@ class Plugin(Generic[S]):
 
     @property
     def summary(self) -> str:
+        """The first line of the builder's docstring."""
         builder = getattr(self.spec.build, "func", self.spec.build)
         return inspect.cleandoc(builder.__doc__ or "").partition("\n")[0]
 
     @functools.cached_property
     def source(self) -> str:
+        """A digest of its code, for the keys of results."""
         return self.given_source or plugin_digest([Path(inspect.getfile(self.module))])
 
     def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,6 +100,7 @@ class Registry:
         return plugin
 
     def add_file(self, file: Path) -> list[Plugin[Any]]:
+        """Run a Python file, and take in what its hooks supply."""
         if not file.is_file():
             raise InputError(f"There is no plugin file {file}.")
         try:
@@ -110,6 +115,7 @@ class Registry:
         return found
 
     def find(self, kind: type[S], name: str, also_known: Iterable[str] = ()) -> Plugin[S]:
+        """An unknown name is bad input, and the message offers the nearest."""
         if (kind.kind, name) not in self.plugins:
             known = [known for its_kind, known in self.plugins if its_kind == kind.kind]
             message = f"unknown {kind.kind} '{name}'. {suggest(name, [*known, *also_known])}"

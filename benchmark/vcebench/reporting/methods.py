@@ -42,7 +42,8 @@ def _settings(board: Board) -> list[str]:
     models = defaultdict(set)
     for row in board.rows:
         if row.record.training:
-            models[_recipe(row.train, row.record.training)].add(row.entry.model)
+            frozen = bool(row.record.settings and row.record.settings.model.options.get("freeze"))
+            models[_recipe(row.train, row.record.training, frozen)].add(row.entry.model)
     if len(models) > 6:
         return ["Settings vary by row. Each cell's are in its cell.json."]
     if len(models) == 1:
@@ -88,10 +89,12 @@ def _hardware(how: Environment) -> str:
     return f"{text} with {counted(how.threads, 'thread')}" if text.startswith("CPU") else text
 
 
-def _recipe(train: dict[str, Any], cost: Cost) -> str:
+def _recipe(train: dict[str, Any], cost: Cost, frozen: bool) -> str:
     rates = {"SGD": f" at {train['lr']:g}", "AdamW": f" at {train['adamw_lr']:g}"}
     rate = "" if cost.own_optimiser else rates.get(cost.optimiser, "")
-    if rate and cost.optimiser == "AdamW" and cost.pretrained:
+    if frozen:
+        rate += " (encoder frozen)"
+    elif rate and cost.optimiser == "AdamW" and cost.pretrained:
         rate += f" ({train['pretrained_lr']:g} for pretrained weights)"
     used = {
         "flips and quarter turns": train["flips"],

@@ -35,6 +35,11 @@ class Segmenter:
         usual = _BATCH[self.mode.device_type]
         return max(1, min(2 * usual, usual * _PAPERS_PIXELS // self.size**2))
 
+    @property
+    def is_replayed(self) -> bool:
+        """Whether batches have come to run as a CUDA graph."""
+        return isinstance(self._segment, ReplayedFunction) and self._segment.is_replayed
+
     @torch.no_grad()
     def probabilities(self, frames: Pixels | Sequence[Pixels]) -> Tensor:
         """N x classes x size x size, for at most one batch of frames."""

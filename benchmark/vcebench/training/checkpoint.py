@@ -29,11 +29,13 @@ class Position:
 
     @classmethod
     def at(cls, step: int, seconds: float, mode: Mode) -> "Position":
+        """With this process's threads."""
         threads = torch.get_num_threads()
         return cls(step, seconds, mode.device_type, threads, mode.precision, mode.channels_last)
 
 
 def as_safetensors(tensors: dict[str, Tensor], header: object = None) -> bytes:
+    """A file's content, with `header` as JSON in its metadata."""
     # Copies, since safetensors refuses tied weights and channels-last strides.
     plain = {
         name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
@@ -42,6 +44,7 @@ def as_safetensors(tensors: dict[str, Tensor], header: object = None) -> bytes:
 
 
 def save_checkpoint(path: Path, step: Step, position: Position) -> None:
+    """The strategy, the optimiser, the loss scale and the curve, in one file."""
     values: dict[str, Any] = {f"strategy/{k}": v for k, v in step.strategy.state_dict().items()}
     values |= {f"curve/{name}": curve for name, curve in step.curve.items()}
     for index, weight in enumerate(_weights(step)):
@@ -53,10 +56,12 @@ def save_checkpoint(path: Path, step: Step, position: Position) -> None:
 
 
 def read_position(path: Path) -> Position:
+    """Without loading any tensor."""
     return Position(**_header(path)["position"])
 
 
 def load_checkpoint(path: Path, step: Step) -> None:
+    """Into a step that was built for the same job."""
     header = _header(path)
     sections: dict[str, dict[str, Any]] = {}
     for name, value in (load_file(path) | header["others"]).items():

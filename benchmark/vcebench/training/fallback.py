@@ -34,8 +34,11 @@ def plainer_mode(job: Job, mode: Mode, number: int, error: Exception) -> Mode:
     if not works(plainest) and not isinstance(own := outcomes[plainest], _OUT_OF_MEMORY):
         raise own or error
     if works(eager):
-        if mode.compiled and mode.captured and works(replace(mode, captured=False)):
-            return replace(mode, captured=False)
+        uncaptured = replace(mode, captured=False)
+        if type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+            outcomes[uncaptured] = error  # Compiling again would take minutes to say the same.
+        if mode.compiled and works(uncaptured):
+            return uncaptured
         return replace(mode, compiled=False) if mode.compiled else eager
     for settled in (
         replace(eager, channels_last=False),

@@ -40,6 +40,8 @@ class Inputs:
 
 
 class Feed:
+    """Keeps `inputs` at one address, so that a replayed step finds each new batch there."""
+
     def __init__(
         self, data: TrainingFrames, train: TrainSettings, streams: int, seed: int, device: str
     ) -> None:
@@ -60,6 +62,7 @@ class Feed:
         )
 
     def fill(self, step: int) -> None:
+        """Put this step's frames, masks and draws into `inputs`."""
         _, rows, draws = self._block_of(step)
         buffers = (self.inputs.frames, self.inputs.masks)
         if self._resident:

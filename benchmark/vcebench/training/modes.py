@@ -1,7 +1,9 @@
 """How a step is run: the fastest way that the hardware offers, and the plainer ways behind it."""
 
 import ctypes
+import logging
 import platform
+import warnings
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -94,6 +96,10 @@ def best_precision(device: str) -> Precision:
 
 def tune_process(device: str) -> None:
     """Process-wide settings, for a process that is ours."""
+    # The compiler's advice on healthy runs, about features that are left off on purpose.
+    warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")
+    for name in ("torch._inductor.utils", "torch.utils.cpp_extension"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     if platform.libc_ver()[0] == "glibc":
         # By default each activation goes back to the kernel, and is faulted in again next step.
         trim_threshold, mmap_max = -1, -4

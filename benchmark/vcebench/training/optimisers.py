@@ -42,6 +42,8 @@ def unread_settings(strategy: Strategy, recipe: Recipe) -> tuple[list[str], str]
         keys, reason = _ADAMW_KEYS, "it trains with SGD, whose rate is train.lr."
     else:
         keys, reason = _SGD_KEYS, "it trains with AdamW, whose rate is train.adamw_lr."
+        if not any(weight.requires_grad for weight in _pretrained(strategy)):
+            keys, reason = [*keys, "pretrained_lr"], f"{reason} No pretrained weight is trained."
     return [key for key in keys if getattr(recipe, key) != getattr(Recipe(), key)], reason
 
 
