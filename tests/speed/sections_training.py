@@ -1,4 +1,4 @@
-"""Benchmarks of the training step."""
+"""Benchmarks of the network: training steps, and predicting."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import vcebench
-from support import save
+from support import TINY, save, write_suite
 from timing import command, seconds_per_step
 from turns import in_turns
 from vcebench.planning.crossing import plan_cells
@@ -117,4 +117,21 @@ def table2(scratch, options):
     )
 
 
-SECTIONS = {"step": step, "models": models, "table2": table2}
+def segmenting(scratch, options):
+    """Both sides load the same cells, which the earlier one has trained."""
+    pythons = {"now": sys.executable} | ({"earlier": options.earlier} if options.earlier else {})
+    chosen, count = ["scse-unet", "linknet", "enet", "colour"], 8
+    suite = write_suite(scratch, models=chosen, train=TINY | {"size": 336, "steps": 1})
+    line = "run", suite, "--out", scratch / "run", "--device", options.device
+    command(*line, python=options.earlier or sys.executable)
+    for row in range(count, len(list((exported(scratch, 336) / "images").iterdir()))):
+        (scratch / f"images/{row}.png").unlink()
+    for model in chosen:
+        given = next(scratch.glob(f"run/cells/{model}_*")), scratch / "images", options.device
+        sides = {k: (v, "predict_images.py", *given, scratch / k) for k, v in pythons.items()}
+        now, *earlier = (seconds for seconds, _ in in_turns(sides).values())
+        ratio = "".join(f"; {theirs / now:.2f}× the earlier one" for theirs in earlier)
+        yield f"`predict` on 336 px images, {model}", f"{count / now:.1f} frames/s{ratio}"
+
+
+SECTIONS = {"step": step, "segmenting": segmenting, "models": models, "table2": table2}
