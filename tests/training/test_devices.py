@@ -92,7 +92,8 @@ def test_peak_memory_leaves_out_the_first_steps_trials_and_the_later_checks(tmp_
 
 @pytest.fixture
 def quick(monkeypatch, counted):
-    tiny = TrainSettings(steps=4, size=32, labelled_batch=2, unlabelled_batch=2)
+    tiny = TrainSettings(steps=3, size=32, labelled_batch=2, unlabelled_batch=2)
+    monkeypatch.setattr("vcebench.training.timing._TIMED_STEPS", 1)
     monkeypatch.setitem(device._TIMED, "cpu", tiny)
     monkeypatch.setitem(device.COMPARED, "cpu", tiny)
     monkeypatch.setattr("vcebench.training.modes.tune_process", lambda _: None)

@@ -272,7 +272,7 @@ def in_float32(_, logits):
 )
 def test_a_failure_gives_up_only_what_caused_it(job, recorded_graphs, monkeypatch, change, lost):
     monkeypatch.setattr(torch, "compile", lambda f, **_: None if "compiled" in lost else f)
-    job = replace(job, build_strategy=ProbeStrategy, train=SETTINGS.model_copy(update={"steps": 5}))
+    job = replace(job, build_strategy=ProbeStrategy, train=SETTINGS.model_copy(update={"steps": 4}))
     fastest = Mode("cpu", "bfloat16", compiled=True, captured=True)
     assert trained(with_forward(job, change), fastest).trainer.mode == replace(fastest, **lost)
 

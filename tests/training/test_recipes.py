@@ -169,7 +169,7 @@ def test_a_mistake_is_named(tmp_path, train, message):
 )
 def test_what_would_go_wrong_silently_is_refused_before_training(tmp_path, plugin, message):
     (cell,), trainer = planned(tmp_path, plugin, loss="mine", augmentations="mine")
-    outcome = vet(cell, trainer)
+    outcome = vet(cell, trainer, [])
     assert (outcome.status, message in outcome.message) == ("refused" if message else "ok", True)
 
 
