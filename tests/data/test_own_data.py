@@ -154,7 +154,7 @@ def test_several_classes_train_and_are_reported(tmp_path):
         "blood",
         "clot",
     ]
-    assert "clot (2)" in vcebench.report(tmp_path / "run", format="html")
+    assert "clot (2)" in vcebench.report(tmp_path / "run", format="html", overlays=True)
 
 
 CLEAN = "image,mask,group,split\n" + "".join(

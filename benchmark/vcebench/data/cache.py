@@ -45,7 +45,7 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
     folder = root / digest(settings, stamps)
     with FileLock(folder.with_suffix(".lock")):
         # A problem may have been a passing one, such as a disk that was away.
-        if not (frames := Frames(folder)).is_intact() or frames.problems:
+        if not (frames := Frames(folder)).files.are_intact() or frames.problems:
             _drop_unused(root)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()

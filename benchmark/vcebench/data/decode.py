@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 from rich.progress import track
 
+from vcebench.data.cache_files import FILES, stamp_of
 from vcebench.data.duplicates import thumbnail
-from vcebench.data.frames import FILES, stamp_of
 from vcebench.data.record_masks import mask_of
 from vcebench.data.records import Dataset, Lazy, Record, file_of
 from vcebench.errors import InputError

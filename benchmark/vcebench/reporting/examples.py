@@ -6,6 +6,7 @@ import numpy as np
 
 from vcebench.analysis.boards import Board
 from vcebench.errors import InputError
+from vcebench.media.classes import IGNORE
 from vcebench.media.masks import read_indices
 from vcebench.media.overlays import SKY, YELLOW, draw_sheet, outlined
 from vcebench.reporting.document import Picture
@@ -31,7 +32,8 @@ def example_picture(board: Board, show_ids: bool) -> Picture:
     }.items():
         name, kind = str(scores[0]["id"][place]), scores[0]["class"][place]
         (frame_row,) = frames.rows([name])
-        truth = (frames.truth(frame_row) == kind).astype(np.uint8)
+        whole = frames.truth(frame_row)
+        truth = np.where(whole == IGNORE, whole, whole == kind)
         picture = outlined(frames.images(np.array([frame_row]))[0], truth, YELLOW)
         tiles.append((picture, f"{rank} frame\n{name if show_ids else 'true mask'}"))
         for row, seed, own in zip(rows, seeds, dice[:, place], strict=True):

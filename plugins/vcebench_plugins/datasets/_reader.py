@@ -5,29 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator, Field
 
 import vcebench
 from vcebench_plugins.datasets._inventory import every_file, split_lists, unread_files
 from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain, split_in, split_named
+from vcebench_plugins.datasets._options import DrawnOn
 from vcebench_plugins.datasets._pool import KnownGroups, frames_in
 
-
-def _valid_pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"It is not a regular expression ({error})") from None
-    return pattern
-
-
-Pattern = Annotated[str, AfterValidator(_valid_pattern)]
-Classes = Annotated[dict[str, Any] | None, AfterValidator(vcebench.parse_classes)]
-Threshold = Annotated[float | None, Field(ge=0, lt=1)]
-DrawnOn = Literal["upright", "stored"] | None
 _NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default")  # CVAT calls its only subset `default`.
 _ONLY_COPIES = "No patients were given, so one may be on both sides of the split."
 _ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")

@@ -13,7 +13,8 @@ from pydantic import NonNegativeInt
 import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
 from vcebench_plugins.datasets._names import name_within, split_named
-from vcebench_plugins.datasets._reader import Classes, Pattern, Reader
+from vcebench_plugins.datasets._options import Classes, Pattern
+from vcebench_plugins.datasets._reader import Reader
 from vcebench_plugins.datasets._regions import Regions, Unannotated, draw_regions, with_unannotated
 
 

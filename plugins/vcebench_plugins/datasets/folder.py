@@ -11,7 +11,8 @@ from vcebench_plugins.datasets._annotations import any_json_has
 from vcebench_plugins.datasets._label_maps import label_map, renamed
 from vcebench_plugins.datasets._layouts import INDEX_FOLDERS, Placed, placed
 from vcebench_plugins.datasets._names import name_within
-from vcebench_plugins.datasets._reader import Classes, DrawnOn, Pattern, Reader, Threshold
+from vcebench_plugins.datasets._options import Classes, DrawnOn, Pattern, Threshold
+from vcebench_plugins.datasets._reader import Reader
 
 
 def folder(

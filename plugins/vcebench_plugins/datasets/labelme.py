@@ -12,7 +12,8 @@ import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
 from vcebench_plugins.datasets._labelme_shapes import draw_shapes
 from vcebench_plugins.datasets._names import name_within
-from vcebench_plugins.datasets._reader import Classes, Pattern, Reader
+from vcebench_plugins.datasets._options import Classes, Pattern
+from vcebench_plugins.datasets._reader import Reader
 
 
 def labelme(

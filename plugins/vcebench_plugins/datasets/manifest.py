@@ -12,7 +12,8 @@ from pydantic import NonNegativeInt
 import vcebench
 from vcebench_plugins.datasets._columns import HEADINGS, Columns, choose_columns
 from vcebench_plugins.datasets._names import name_within, plain, split_named
-from vcebench_plugins.datasets._reader import Classes, DrawnOn, Pattern, Reader, Threshold
+from vcebench_plugins.datasets._options import Classes, DrawnOn, Pattern, Threshold
+from vcebench_plugins.datasets._reader import Reader
 from vcebench_plugins.datasets._spreadsheet import Row, read_rows
 
 _NEGATIVE = "negative"

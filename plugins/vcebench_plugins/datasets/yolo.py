@@ -14,7 +14,8 @@ from ruamel.yaml.error import YAMLError
 import vcebench
 from vcebench_plugins.datasets import _annotations as annotations
 from vcebench_plugins.datasets._names import name_within
-from vcebench_plugins.datasets._reader import Classes, Pattern, Reader
+from vcebench_plugins.datasets._options import Classes, Pattern
+from vcebench_plugins.datasets._reader import Reader
 from vcebench_plugins.datasets._regions import Unannotated, draw_regions, with_unannotated
 
 
