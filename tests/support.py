@@ -12,6 +12,7 @@ from PIL import Image
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.leaderboards import RunFolder
 from vcebench.store.records import DataFacts, Entry, Evaluation, Leaderboard, Settings
+from vcebench.suite.settings import TrainSettings
 from vcebench.workers.process import Worker
 
 TINY = {"steps": 4, "size": 16, "labelled_batch": 4, "unlabelled_batch": 4}
@@ -125,10 +126,24 @@ def write_video(path, frames, codec="libx264rgb", rate=10):
     return path
 
 
-def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=(), comparisons=()):
-    """`rows` maps (model, strategy, budget) to Dice as seeds x frames. Each frame is a group."""
+def fake_run(
+    folder,
+    rows,
+    fingerprint="data",
+    split="split",
+    steps=100,
+    failed=(),
+    comparisons=(),
+    metrics=(),
+    measure=lambda dice: 1000 * (1 - dice),
+    labelled="",
+):
+    """`rows` maps (model, strategy, budget) to Dice as seeds x frames. Each frame is a group.
+
+    A fourth name is a further test set's. `measure` gives each plugin's metric among `metrics`.
+    """
     frames = len(next(iter(rows.values()))[0])
-    facts = DataFacts(
+    home = DataFacts(
         name="set",
         fingerprint=fingerprint,
         split_fingerprint=split,
@@ -142,8 +157,10 @@ def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=
     )
     others = dict.fromkeys(["iou", "miou", "sensitivity", "precision", "hd", "hd95", "assd"], 0.5)
     others |= {"class": 1, "pixels": 100, "true": 10, "predicted": 10, "overlap": 5}
-    entries = []
-    for (model, strategy, budget), dice in rows.items():
+    entries, datasets = [], {}
+    for (model, strategy, budget, *further), dice in rows.items():
+        facts = home.model_copy(update={"fingerprint": further[0]}) if further else home
+        datasets[facts.key] = facts
         for seed, values in enumerate(dice):
             place = {"budget": budget, "fold": 0, "seed": seed, "split": "test"}
             entry = Entry(
@@ -153,13 +170,14 @@ def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=
                 data=facts.key,
                 row=f"{model} {strategy} {budget} {steps}",
                 labels=200 if budget == "all" else int(budget),
+                labelled=labelled,
+                tested_on="".join(further),
                 baseline=strategy == "supervised",
             )
             entries.append(entry)
             plugin = {"name": "fake", "options": {}, "origin": "tests"}
-            settings = Settings(
-                dataset={}, model=plugin, strategy=plugin, train={"steps": steps}, **place
-            )
+            train = TrainSettings(steps=steps).model_dump(mode="json")
+            settings = Settings(dataset={}, model=plugin, strategy=plugin, train=train, **place)
             cell = EvaluationFolder(folder / entry.cell)
             record = Evaluation(name=cell.path.name, settings=settings)
             if (strategy, seed) in failed:
@@ -171,6 +189,8 @@ def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=
             ]
             with cell.drafting() as draft:
                 draft.finish(record, {"test": []}, lines)
+            for column in (column for column in metrics if column.key):
+                cell.write_metric(cell.record(), column, list(measure(np.array(values))))
     RunFolder(folder).save(
         Leaderboard(
             key=str(steps),
@@ -178,7 +198,8 @@ def fake_run(folder, rows, fingerprint="data", split="split", steps=100, failed=
             command="vcebench run fake",
             saved_at=time.time(),
             finished=True,
-            datasets={facts.key: facts},
+            datasets=datasets,
+            metrics=metrics,
             entries=entries,
             comparisons=comparisons,
         )

@@ -12,6 +12,7 @@ import pytest
 
 import vcebench
 from support import fake_run
+from vcebench.store.records import MetricColumn
 
 NASTY = (
     r'=1+1 <img src=x onerror="document.title=7"> | *a* [b] \input{x} $%&#_^~ é λ 血 ' + "\x1b[2J"
@@ -86,17 +87,23 @@ def test_little_evidence_claims_no_winner(tmp_path, seeds, groups, reason):
 
 def test_a_row_with_a_failed_cell_is_shown_and_never_ranked(tmp_path):
     text = vcebench.report(fake_run(tmp_path, ROWS, failed=[("strong", 1)]), format="md")
-    (line,) = [line for line in text.splitlines() if "strong" in line]
-    assert ("1 failed" in line, "**" in line) == (True, False)
+    lines = [line for line in text.splitlines() if "strong" in line]
+    assert [("1 failed" in line, "**" in line) for line in lines] == [(True, False)] * 2
     assert re.search(r"rival \| ok \| \*\*0\.5", text)
 
 
 @pytest.mark.parametrize(
     ("change", "field"),
-    [({"fingerprint": "other"}, "data"), ({"split": "other"}, "split"), ({}, "scoring")],
+    [
+        ({"fingerprint": "other"}, "data"),
+        ({"split": "other"}, "split"),
+        ({"labelled": "other"}, "labelled frames"),
+        ({}, "scoring"),
+    ],
 )
 def test_runs_that_differ_are_not_ranked_together(tmp_path, change, field):
-    first, second = fake_run(tmp_path / "a", ROWS), fake_run(tmp_path / "b", ROWS, **change)
+    first = fake_run(tmp_path / "a", ROWS, labelled="some")
+    second = fake_run(tmp_path / "b", ROWS, **change)
     for path in second.glob("cells/*/cell.json") if field == "scoring" else []:
         path.write_text(json.dumps(json.loads(path.read_text()) | {"scoring_rules": 0}))
     assert f"they differ in {field}." in vcebench.report(first, second, format="md")
@@ -134,7 +141,13 @@ def test_reports_hold_no_ids_paths_or_frames_unless_asked(finished_run):
 
 @pytest.fixture
 def nasty_run(tmp_path):
-    return fake_run(tmp_path / "run", ROWS | {(NASTY, "supervised", "10"): dice(0.3)})
+    metrics = [
+        MetricColumn(label="dice", higher_is_better=True),
+        MetricColumn(label=f"[/b] {NASTY}", higher_is_better=False, key="0" * 16),
+    ]
+    rows = ROWS | {(NASTY, "supervised", "10"): dice(0.3)}
+    rows["unet", "supervised", "10", NASTY] = dice(0.2)
+    return fake_run(tmp_path / "run", rows, metrics=metrics)
 
 
 def test_labels_stay_text_in_markdown_csv_and_the_terminal(nasty_run):
@@ -142,6 +155,7 @@ def test_labels_stay_text_in_markdown_csv_and_the_terminal(nasty_run):
 
     page = MarkdownIt("commonmark").enable("table").render(vcebench.report(nasty_run, format="md"))
     assert html.escape(NASTY.partition(" \x1b")[0]) in page
+    assert ("<img" in page, "<em>" in page) == (False, False)
     assert f"'{NASTY}" in list(board(nasty_run)["model"])
     assert "\x1b" not in vcebench.report(nasty_run)
 
@@ -149,7 +163,9 @@ def test_labels_stay_text_in_markdown_csv_and_the_terminal(nasty_run):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("main", ["report.tex", "paper.tex"])
 def test_latex_compiles_alone_and_inside_a_paper(nasty_run, tmp_path, main):
-    vcebench.report(nasty_run, out=tmp_path / "report.tex")
+    options = {"caption": NASTY, "cite": {NASTY: "li_2023,b:2"}}
+    alone = {"table": "leaderboard", "label": "tab:main"} if main == "paper.tex" else {}
+    vcebench.report(nasty_run, out=tmp_path / "report.tex", **options, **alone)
     paper = r"\documentclass{article}\usepackage{booktabs,graphicx}"
     paper += r"\begin{document}\input{report}\typeout{went on}\end{document}"
     (tmp_path / "paper.tex").write_text(paper)
@@ -160,10 +176,14 @@ def test_latex_compiles_alone_and_inside_a_paper(nasty_run, tmp_path, main):
     )
     assert done.returncode == 0, done.stdout[-2000:]
     assert (b"went on" in done.stdout) == (main == "paper.tex")
+    noted = (tmp_path / main).with_suffix(".aux").read_text()
+    assert rf"\newlabel{{{alone.get('label', 'tab:fake-leaderboard')}}}{{{{1}}" in noted
+    assert "li_2023" in noted
+    assert "multiply defined" not in done.stdout.decode(errors="replace")
 
 
 DRIVER = """<script>
-const table = document.querySelector("table");
+const table = document.querySelectorAll("table")[1];
 const shown = () => [...table.tBodies[0].rows]
   .filter(r => !r.hidden).map(r => r.cells[0].textContent + r.cells[2].textContent);
 window.onload = () => {
@@ -199,7 +219,7 @@ def test_the_page_works_offline_sorts_and_filters(nasty_run, tmp_path):
     assert (seen["title"], seen["fetched"], seen["drawn"], seen["filtered"]) == (
         "fake",
         0,
-        [True],
+        [True, True],
         ["10rival"],
     )
     assert (seen["sorted"][0], seen["sorted"][-3:]) == (

@@ -1,34 +1,51 @@
 """Sorting the cells of one or more runs into boards, within which rows may be ranked."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from vcebench.analysis.merging import Cells, merged_rows
+from vcebench.analysis.namesakes import tell_apart
 from vcebench.analysis.rows import Row
 from vcebench.digests import digest
 from vcebench.scoring.aggregate import SCORING_RULES
-from vcebench.store.evaluations import SCORES
-from vcebench.store.records import DataFacts, Evaluation, Scoring
+from vcebench.store.records import DataFacts, Entry, Scoring
 from vcebench.store.results import Result
-from vcebench.suite.sweeps import describe
 
-Cells = dict[tuple[int, int], Result]
-"""By seed and fold."""
+Labelled = dict[tuple[str, int, int], str]
+"""A digest of the labelled frames at each budget, fold and seed."""
 
 
 class Basis(NamedTuple):
-    """What rows must share to be ranked together."""
+    """What rows must share to be ranked together, besides the frames that score them."""
 
     data: str
     split: tuple[str, str]
     scoring: tuple[int, Scoring]
+    labelled_frames: int = 0
+    """Tells apart the runs that labelled other frames at the same budget, fold and seed."""
+
+    @classmethod
+    def of(cls, entry: Entry, trained_on: DataFacts, rules: int | None = None) -> "Basis":
+        split = trained_on.split_fingerprint, entry.split
+        scoring = SCORING_RULES if rules is None else rules, entry.scoring
+        return cls(trained_on.fingerprint, split, scoring)
+
+    def differences_from(self, other: "Basis") -> list[str]:
+        pairs = zip(self._fields, self, other, strict=True)
+        return [field.replace("_", " ") for field, own, theirs in pairs if own != theirs]
 
 
 @dataclass(frozen=True)
 class Board:
+    """The rows of one basis on one test set."""
+
     basis: Basis
+    trained_on: DataFacts
     facts: DataFacts
+    """Of the test set, which is `trained_on` unless it is a further one."""
     rows: list[Row]
     """By budget, and within one by Dice."""
 
@@ -36,9 +53,13 @@ class Board:
     def title(self) -> str:
         names = " + ".join(dict.fromkeys(row.entry.dataset for row in self.rows))
         split = "validation" if self.basis.split[1] == "val" else "test"
-        mark = " (synthetic data)" if self.facts.synthetic else ""
+        mark = " (synthetic data)" if self.trained_on.synthetic else ""
         best = ", best checkpoint on validation" * (self.basis.scoring[1].checkpoint == "best")
         return f"{names}{mark}, {split} split{best}"
+
+    @property
+    def test_set(self) -> str:
+        return self.rows[0].entry.tested_on or self.rows[0].entry.dataset
 
     @property
     def ranked(self) -> list[Row]:
@@ -50,108 +71,73 @@ class Board:
             budgets[row.entry.budget].append(row)
         return list(budgets.values())
 
-    def differences_from(self, other: "Board") -> list[str]:
-        pairs = zip(Basis._fields, self.basis, other.basis, strict=True)
-        return [field for field, own, theirs in pairs if own != theirs]
 
-
-def gather_boards(runs: Sequence[list[Result]]) -> list[Board]:
-    """The order of the runs changes no number."""
-    found: dict[Basis, dict[Any, list[Cells]]] = defaultdict(lambda: defaultdict(list))
-    facts = {}
+def gather_boards(runs: Sequence[list[Result]]) -> list[list[Board]]:
+    """For each basis, a board per test set. The order of the runs changes no number."""
+    found: dict[Basis, list[list[Result]]] = defaultdict(list)
+    trained_on = {}
     for results in runs:
-        own: dict[tuple[Basis, Any], Cells] = defaultdict(dict)
+        homes = {r.entry.dataset: r.facts for r in results if not r.entry.tested_on}
+        own = defaultdict(list)
         for result in results:
-            entry, data, rules = result.entry, result.facts, result.record.scoring_rules
-            split = data.split_fingerprint, entry.split
-            basis = Basis(
-                data.fingerprint, split, (SCORING_RULES if rules is None else rules, entry.scoring)
-            )
-            facts[basis] = data
-            names = entry.dataset, entry.model, entry.strategy, entry.variant, entry.row
-            own[basis, names][entry.seed, entry.fold] = result
-        for (basis, names), cells in own.items():
-            found[basis][names].append(cells)
-    boards = []
-    for basis, by_row in found.items():
-        merged = (cells for versions in by_row.values() for cells in _merged(versions))
-        rows = [_row(cells, len(facts[basis].folds)) for cells in merged]
-        _tell_apart(rows)
-        boards.append(Board(basis, facts[basis], sorted(rows, key=_place)))
-    return sorted(boards, key=lambda board: board.basis.split[1] == "val")
-
-
-def _merged(versions: list[Cells]) -> list[Cells]:
-    """A cell that two runs share counts once. Outside masks that differ are another row."""
-    merged: list[Cells] = []
-    for cells in sorted(versions, key=_content):
-        if (target := next((one for one in merged if not _clash(one, cells)), None)) is None:
-            merged.append(dict(cells))
-        else:
-            target |= {k: c for k, c in cells.items() if k not in target or not target[k].is_ok}
-    return merged
-
-
-def _clash(first: Cells, second: Cells) -> bool:
-    pairs = ((first[key], second[key]) for key in first.keys() & second.keys())
-    return any(
-        a.entry.outside and a.is_ok and b.is_ok and a.scores_file != b.scores_file for a, b in pairs
-    )
-
-
-def _content(cells: Cells) -> str:
-    """An order that favours neither the first run nor the better score."""
-    return digest([dict(cells[key].record.files.get(SCORES) or {}) for key in sorted(cells)])
-
-
-def _row(cells: Cells, folds: int) -> Row:
-    """A seed that lacks a fold is unfinished. Outside predictions arrive a fold at a time."""
-    some = next(iter(cells.values()))
-    whole = [
-        cells.get((seed, fold))
-        or replace(
-            some,
-            entry=some.entry.model_copy(update={"seed": seed, "fold": fold}),
-            record=Evaluation(),
-        )
-        for seed in sorted({seed for seed, _ in cells})
-        for fold in range(folds)
+            home = homes.get(result.entry.dataset, result.facts)
+            own[basis := Basis.of(result.entry, home, result.record.scoring_rules)].append(result)
+            trained_on[basis] = home
+        for basis, part in own.items():
+            found[basis].append(part)
+    gathered = [
+        _boards(basis._replace(labelled_frames=number), trained_on[basis], alike)
+        for basis, parts in found.items()
+        for number, alike in enumerate(_labelled_alike(parts))
     ]
-    return Row(whole, some.entry.variant)
+    return sorted(gathered, key=lambda boards: boards[0].basis.split[1] == "val")
 
 
-def _place(row: Row) -> tuple[Any, ...]:
-    budget = row.entry.budget
-    dice = -row.mean("dice") if row.by_seed else 0
-    return budget == "all", "group" in budget, _amount(row), budget, bool(row.trouble), dice
+def labelled_in(entries: Iterable[Entry]) -> Labelled:
+    return {(e.budget, e.fold, e.seed): e.labelled for e in entries if e.labelled}
 
 
-def _amount(row: Row) -> float:
-    """Not the mean number of labels, which for a budget in groups depends on the seeds."""
-    return (
-        int(row.entry.budget.split()[0])
-        if "group" in row.entry.budget
-        else row.cells[0].entry.labels
-    )
+def agree(first: Labelled, second: Labelled) -> bool:
+    return all(first[key] == second[key] for key in first.keys() & second.keys())
 
 
-def _tell_apart(rows: list[Row]) -> None:
-    """Where runs gave one name to different things, add what differs to the rows' variants."""
-    namesakes = defaultdict(list)
+def _labelled_alike(parts: list[list[Result]]) -> list[list[list[Result]]]:
+    labelled = [labelled_in(result.entry for result in part) for part in parts]
+    sets: list[list[int]] = []
+    for index in sorted(range(len(parts)), key=lambda i: digest(sorted(labelled[i].items()))):
+        fitting = [s for s in sets if all(agree(labelled[index], labelled[other]) for other in s)]
+        fitting[0].append(index) if fitting else sets.append([index])
+    return [[parts[index] for index in one] for one in sorted(map(sorted, sets))]
+
+
+def _boards(basis: Basis, trained_on: DataFacts, parts: list[list[Result]]) -> list[Board]:
+    versions: dict[Any, dict[int, Cells]] = defaultdict(lambda: defaultdict(dict))
+    for number, part in enumerate(parts):
+        for result in part:
+            e = result.entry
+            names = e.data, e.dataset, e.model, e.strategy, e.variant, e.row
+            versions[names][number][e.seed, e.fold] = result
+    rows = [
+        replace(row, place=place)
+        for place, found in enumerate(versions.values())
+        for row in merged_rows(found.values(), len(trained_on.folds))
+    ]
+    tell_apart(rows)
+    by_test_set = defaultdict(list)
     for row in rows:
-        namesakes[row.method, row.entry.budget].append(row)
-    for same in (rows for rows in namesakes.values() if len(rows) > 1):
-        same.sort(key=lambda row: row.entry.row)
-        settings = [dict(_settings(row)) for row in same]
-        keys = [k for k in settings[0] if any(other.get(k) != settings[0][k] for other in settings)]
-        shown = [describe({key: own.get(key) for key in keys}) for own in settings]
-        for number, (row, text) in enumerate(zip(same, shown, strict=True), 1):
-            version = f"version {number}" if shown.count(text) > 1 else ""
-            row.variant = ", ".join(filter(None, (row.variant, text, version)))
+        by_test_set[row.entry.data].append(row)
+    return [
+        Board(basis, trained_on, same[0].cells[0].facts, sorted(same, key=_rank))
+        for same in by_test_set.values()
+    ]
 
 
-def _settings(row: Row) -> Iterator[tuple[str, Any]]:
-    yield "dataset", row.entry.dataset
-    if settings := row.record.settings:
-        for options in (settings.train, settings.model.options, settings.strategy.options):
-            yield from options.items()
+def budget_order(row: Row) -> tuple[Any, ...]:
+    """Not by the mean number of labels, which for a budget in groups depends on the seeds."""
+    budget = row.entry.budget
+    groups = re.fullmatch(r"(\d+) groups?", budget)
+    return budget == "all", bool(groups), int(groups[1]) if groups else row.entry.labels, budget
+
+
+def _rank(row: Row) -> tuple[Any, ...]:
+    return budget_order(row), bool(row.trouble), -row.mean("dice") if row.by_seed else 0

@@ -12,9 +12,7 @@ def by_method(board: Board) -> dict[str, list[Row]]:
     """Each method's rows, from the fewest labels. A sweep's winners count as one method."""
     methods = defaultdict(list)
     for row in sorted(board.ranked, key=lambda row: row.labels):
-        winner = row.entry.split == "test" and row.variant == row.entry.variant
-        names = row.entry.model, row.entry.strategy
-        methods[", ".join(filter(None, names)) if winner else row.method].append(row)
+        methods[row.family].append(row)
     return dict(sorted(methods.items(), key=lambda item: -item[1][0].mean("dice")))
 
 

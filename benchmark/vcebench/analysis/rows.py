@@ -1,15 +1,16 @@
 """A leaderboard's row: the cells that differ only in fold and seed."""
 
 import functools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vcebench.analysis.pooling import Pooled, PublishedResult, pool
 from vcebench.analysis.statistics import Floats
-from vcebench.scoring.aggregate import aggregate, weights
 from vcebench.store.records import Entry, Evaluation
 from vcebench.store.results import Result
 
@@ -19,6 +20,8 @@ class Row:
     cells: list[Result]
     variant: str
     """The swept options, and whatever else tells this row from another of the same name."""
+    place: int = 0
+    """In the order of the suites."""
 
     @property
     def entry(self) -> Entry:
@@ -46,6 +49,22 @@ class Row:
         names = self.entry.model, self.entry.strategy, self.variant
         return ", ".join(filter(None, names))
 
+    @property
+    def family(self) -> str:
+        """As `method`, but shared by a sweep's winners, which may differ from budget to budget."""
+        is_winner = self.entry.split == "test" and self.variant == self.entry.variant
+        names = self.entry.model, self.entry.strategy
+        return ", ".join(filter(None, names)) if is_winner else self.method
+
+    @property
+    def published(self) -> bool:
+        return all(isinstance(cell, PublishedResult) for cell in self.cells)
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether each frame's scores and masks are at hand."""
+        return not any(isinstance(cell, PublishedResult) for cell in self.cells)
+
     @functools.cached_property
     def trouble(self) -> str:
         """Such as '1 failed'. The seeds that survived would flatter a row, so it is not ranked."""
@@ -53,39 +72,36 @@ class Row:
         return ", ".join(f"{count} {status}" for status, count in counts.items())
 
     @functools.cached_property
-    def by_seed(self) -> dict[int, dict[str, NDArray[Any]]]:
-        """For each whole seed, the scores of its folds' frames, pooled."""
-        pooled = {}
-        for seed in sorted({cell.entry.seed for cell in self.cells}):
-            cells = [cell for cell in self.cells if cell.entry.seed == seed]
-            if all(cell.is_ok for cell in cells):
-                folds = [cell.frame_scores for cell in cells]
-                pooled[seed] = {name: np.concatenate([f[name] for f in folds]) for name in folds[0]}
-        return pooled
+    def cells_by_seed(self) -> dict[int, list[Result]]:
+        """The folds of each seed that has all of them."""
+        found = defaultdict(list)
+        for cell in sorted(self.cells, key=lambda cell: cell.entry.seed):
+            found[cell.entry.seed].append(cell)
+        return {seed: folds for seed, folds in found.items() if all(f.is_ok for f in folds)}
 
     @functools.cached_property
-    def _aggregates(self) -> list[dict[str, float]]:
-        return [aggregate(scores) for scores in self.by_seed.values()]
+    def by_seed(self) -> dict[int, Pooled]:
+        return {seed: pool(folds) for seed, folds in self.cells_by_seed.items()}
+
+    def scores(self, metric: str) -> list[float]:
+        """One for each seed. NaN where it was not measured."""
+        return [pooled.scores.get(metric, np.nan) for pooled in self.by_seed.values()]
 
     def mean(self, metric: str) -> float:
-        return float(np.mean([a[metric] for a in self._aggregates])) if self.by_seed else np.nan
+        return math.fsum(self.scores(metric)) / len(self.by_seed) if self.by_seed else np.nan
 
     def spread(self, metric: str) -> float:
         """The sample standard deviation over seeds."""
-        values = [scores[metric] for scores in self._aggregates]
-        return float(np.std(values, ddof=1)) if len(values) > 1 else np.nan
+        return float(np.std(self.scores(metric), ddof=1)) if len(self.by_seed) > 1 else np.nan
 
-    @functools.cached_property
-    def by_group(self) -> tuple[list[str], Floats, Floats]:
-        """The groups that show foreground, their shares of the mean, and Dice as seeds x groups."""
-        dice = []
-        for scores in self.by_seed.values():
-            present = scores["true"] > 0
-            names, member_of = np.unique(scores["group"][present], return_inverse=True)
-            weight = weights(scores)[present]
-            shares = np.bincount(member_of, weight).astype(float)
-            dice.append(np.bincount(member_of, weight * scores["dice"][present]) / shares)
-        return list(names), shares, np.array(dice)
+    @property
+    def shares(self) -> Floats:
+        return next(iter(self.by_seed.values())).shares
+
+    def by_group(self, metric: str, seeds: Iterable[int]) -> Floats | None:
+        """As seeds x groups, if each of these seeds has it."""
+        found = [self.by_seed[seed].by_group.get(metric, ()) for seed in seeds]
+        return np.array(found) if {*map(len, found)} == {len(self.shares)} else None
 
     def cost(self, name: str) -> float:
         found = (getattr(cell.record.training, name, None) for cell in self.cells if cell.is_ok)

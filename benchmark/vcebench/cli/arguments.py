@@ -3,11 +3,13 @@
 import json
 import math
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import vcebench
 from vcebench.errors import InputError
 
 Suite = Annotated[str, typer.Argument(help="A YAML file, or a shipped suite such as demo.")]
@@ -46,6 +48,16 @@ def parse_pairs(written: str) -> dict[str, str]:
     """`a=1,b=2,3` has two keys: a comma ends a value only where another key follows."""
     pairs = (item.partition("=") for item in re.split(r",\s*(?=[\w-]+=)", written) if item)
     return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def print_leaderboard(*sources: object) -> None:
+    """It comes last, and alone, so that it stays on the screen."""
+    from vcebench.messages import say
+
+    names = list(map(str, sources))
+    text = vcebench.report(*names, table="leaderboard")
+    say(f"For intervals, costs and notes: {shlex.join(['vcebench', 'report', *names])}", "dim")
+    print(text, end="")
 
 
 def print_json(values: dict[str, Any]) -> None:

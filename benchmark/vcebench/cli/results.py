@@ -1,13 +1,21 @@
 """`report`, `score`, `add` and `drop`."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import vcebench
-from vcebench.cli.arguments import Json, Overwrite, parse_pairs, print_json, yaml_value
+from vcebench.cli.arguments import (
+    Json,
+    Overwrite,
+    parse_pairs,
+    print_json,
+    print_leaderboard,
+    yaml_value,
+)
 
 app = typer.Typer()
 Threshold = Annotated[
@@ -24,9 +32,37 @@ def report(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: stdout.")] = None,
     baseline: Annotated[
-        str | None, typer.Option(help="A strategy, or model=...,strategy=...,budget=...")
+        str | None,
+        typer.Option(help="A strategy, an outside row, or model=...,strategy=...,budget=..."),
     ] = None,
-    overlays: Annotated[bool, typer.Option("--overlays", help="Include frames.")] = False,
+    metrics: Annotated[
+        str, typer.Option(metavar="A,B", help="The columns, as in dice,iou,hd95.")
+    ] = "",
+    percent: Annotated[bool, typer.Option("--percent", help="Write 0.612 as 61.2.")] = False,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="One table alone: leaderboard, long, uncertainty, planned, unsettled, "
+            "efficiency or cost.",
+        ),
+    ] = None,
+    caption: Annotated[str | None, typer.Option(help="The LaTeX table's caption.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="KEY", help="Its \\label.")] = None,
+    cite: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=KEY", help="A \\cite for a model or a strategy. Repeatable."),
+    ] = None,
+    overlays: Annotated[bool, typer.Option("--overlays", help="Add a figure of frames.")] = False,
+    frames: Annotated[
+        list[str] | None,
+        typer.Option("--frame", metavar="ID", help="A frame for that figure. Repeatable."),
+    ] = None,
+    budget: Annotated[str | None, typer.Option(help="Its budget. Default: the least.")] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="NAME", help="Its next model or strategy. Repeatable."),
+    ] = None,
     ids: Annotated[bool, typer.Option("--ids", help="Include group and frame ids.")] = False,
     every: Annotated[bool, typer.Option("--all", help="Show earlier leaderboards too.")] = False,
     overwrite: Overwrite = False,
@@ -38,7 +74,17 @@ def report(
         format=format,
         out=out,
         baseline=wanted,
+        # A swept metric's label has commas between its brackets.
+        metrics=[name.strip() for name in re.split(r",(?![^(]*\))", metrics) if name.strip()],
+        percent=percent,
+        table=table,
+        caption=caption,
+        label=label,
+        cite=dict(item.rpartition("=")[::2] for item in cite or []),
         overlays=overlays,
+        frames=frames or (),
+        budget=budget,
+        columns=columns or (),
         ids=ids,
         all=every,
         overwrite=overwrite,
@@ -94,7 +140,7 @@ def add(
         dataset=dataset,
         threshold=threshold,
     )
-    print(vcebench.report(folder), end="")
+    print_leaderboard(folder)
 
 
 @app.command()

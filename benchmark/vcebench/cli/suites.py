@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 import vcebench
-from vcebench.cli.arguments import Device, Overrides, Suite, parse_overrides, parse_pairs
+from vcebench.cli.arguments import (
+    Device,
+    Overrides,
+    Suite,
+    parse_overrides,
+    parse_pairs,
+    print_leaderboard,
+)
 
 app = typer.Typer()
 
@@ -68,7 +75,7 @@ def run(
         checkpoint_seconds=checkpoint_seconds,
         debug=debug,
     )
-    print(vcebench.report(results.attrs["out"]), end="")
+    print_leaderboard(results.attrs["out"])
     raise typer.Exit(int(results.attrs["failures"] > 0 or (results["status"] != "ok").any()))
 
 

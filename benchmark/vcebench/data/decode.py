@@ -111,7 +111,7 @@ def _decode(
         try:
             frame, orientation = frame_and_orientation(record.image)
             facts.height, facts.width = frame.shape[:2]
-            facts.image = _pixel_digest(frame)
+            facts.image = pixel_digest(frame)
         except InputError as error:
             facts.problems.append(str(error))
     try:
@@ -120,7 +120,7 @@ def _decode(
         facts.problems.append(str(error))
     if mask is not None:
         counts = np.array(Image.fromarray(mask).histogram()[1:IGNORE])
-        facts.mask, facts.foreground = _pixel_digest(mask), int(counts.sum())
+        facts.mask, facts.foreground = pixel_digest(mask), int(counts.sum())
         facts.classes = (1 + np.flatnonzero(counts)).tolist()
         facts.fills_rim = isinstance(record.mask, Path | tuple) and fills_rim(mask)
     return facts, {
@@ -131,5 +131,5 @@ def _decode(
     }
 
 
-def _pixel_digest(pixels: Pixels) -> str:
+def pixel_digest(pixels: Pixels) -> str:
     return hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()[:16]

@@ -13,10 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vcebench.data.cache_files import CacheFiles
+from vcebench.data.decode import pixel_digest
 from vcebench.data.duplicates import near_duplicate_sets
 from vcebench.digests import digest
+from vcebench.errors import InputError
 from vcebench.files import write_file
-from vcebench.media.images import Pixels
+from vcebench.media.images import Pixels, read_frame
 
 Rows = NDArray[np.int64]
 
@@ -72,6 +74,15 @@ class Frames:
     def images(self, rows: Rows) -> Pixels:
         """N x size x size x 3."""
         return self.files.gather("images", rows)
+
+    def original(self, row: int) -> Pixels | None:
+        """A frame at its own resolution, if it came from an image file that still holds it."""
+        facts = self.index.iloc[row]
+        with suppress(InputError, OSError):
+            if facts.get("file"):
+                frame = read_frame(Path(facts["file"]))
+                return frame if pixel_digest(frame) == facts["image"] else None
+        return None
 
     def masks(self, rows: Rows) -> Pixels:
         """N x size x size, for training."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from vcebench.analysis.columns import built_in
 from vcebench.digests import digest
 from vcebench.errors import InputError
 from vcebench.planning.cells import Cell
@@ -10,7 +11,6 @@ from vcebench.plugin.specs import MetricSpec, StrategySpec
 from vcebench.store.records import DataFacts, Entry, Leaderboard, MetricColumn
 from vcebench.store.results import TAKEN_NAMES
 from vcebench.suite.load import Suite
-from vcebench.suite.metrics import LOWER_IS_BETTER
 
 
 def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
@@ -40,9 +40,7 @@ def metric_columns(suite: Suite) -> list[MetricColumn]:
     columns = []
     for metric in suite.metrics:
         if isinstance(metric, str):
-            columns.append(
-                MetricColumn(label=metric, higher_is_better=metric not in LOWER_IS_BETTER)
-            )
+            columns.append(built_in(metric))
             continue
         if metric.label in TAKEN_NAMES:
             raise InputError(
@@ -78,6 +76,7 @@ def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
         data=facts.key,
         row=cell.row,
         labels=cell.selection.drawn,
+        labelled=cell.selection.labelled_content,
         scoring=cell.scoring,
         baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
     )

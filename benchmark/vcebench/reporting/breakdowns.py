@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vcebench.analysis.boards import Board
+from vcebench.analysis.pooling import frames_of
 from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.tables import named_table, number
+from vcebench.reporting.numbers import number
+from vcebench.reporting.tables import named_table
 from vcebench.scoring.aggregate import Columns
 
 _MOST_GROUPS = 16
@@ -19,17 +21,25 @@ _SIZE_NAMES = ("under 1%", "1–5%", "5–20%", "over 20%")
 
 
 def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
-    names, shares, _ = board.ranked[0].by_group
+    rows = {
+        row: list(map(frames_of, row.cells_by_seed.values()))
+        for row in board.ranked
+        if row.has_frames
+    }
+    if not rows:
+        return
+    row, (frames, *_) = next(iter(rows.items()))
+    names, shares = np.unique(frames["group"][frames["true"] > 0]), row.shares
     largest = np.argsort(-shares, kind="stable")[:_MOST_GROUPS]
     groups = {names[i]: names[i] if show_ids else f"G{rank}" for rank, i in enumerate(largest, 1)}
     note = f"The {len(groups)} largest of {len(names)} groups. " if len(groups) < len(names) else ""
-    yield _table("Dice by group", board, groups, lambda scores: scores["group"], note)
+    yield _table("Dice by group", rows, groups, lambda scores: scores["group"], note)
     sizes = dict(enumerate(_SIZE_NAMES))
     note = "Size is the lesion's share of its frame. "
-    yield _table("Dice by lesion size", board, sizes, _size_class, note)
+    yield _table("Dice by lesion size", rows, sizes, _size_class, note)
     if len(board.facts.classes) > 2:
         classes = dict(enumerate(board.facts.classes))
-        yield _table("Dice by class", board, classes, lambda scores: scores["class"], "")
+        yield _table("Dice by class", rows, classes, lambda scores: scores["class"], "")
 
 
 def _size_class(scores: Columns) -> NDArray[Any]:
@@ -38,26 +48,24 @@ def _size_class(scores: Columns) -> NDArray[Any]:
 
 def _table(
     title: str,
-    board: Board,
+    rows: dict[Row, list[Columns]],
     headings: dict[Any, str],
     key: Callable[[Columns], NDArray[Any]],
     note: str,
 ) -> Table:
     def dice(row: Row) -> dict[Any, NDArray[Any]]:
         """For each heading, Dice as seeds x frames."""
-        seeds = list(row.by_seed.values())
+        seeds = rows[row]
         keys, present = key(seeds[0]), seeds[0]["true"] > 0
         values = np.array([scores["dice"] for scores in seeds])
         return {wanted: values[:, present & (keys == wanted)] for wanted in headings}
 
-    counts = {k: found.shape[1] for k, found in dice(board.ranked[0]).items() if found.size}
+    counts = {k: found.shape[1] for k, found in dice(next(iter(rows))).items() if found.size}
 
     def values(row: Row) -> list[Value]:
         found = dice(row)
         return [number(float(found[wanted].mean()), ".2f") for wanted in counts]
 
     header = [f"{headings[wanted]} ({count})" for wanted, count in counts.items()]
-    table = named_table(
-        title, board.ranked, header, values, f"{note}Frames are counted in brackets."
-    )
+    table = named_table(title, list(rows), header, values, f"{note}Frames are counted in brackets.")
     return replace(table, shaded=True)

@@ -1,108 +1,110 @@
 """Putting boards, tables and figures together as one document."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from vcebench.analysis.boards import Board, gather_boards
-from vcebench.analysis.comparisons import Verdicts, judge
-from vcebench.errors import InputError, suggest
+from vcebench.analysis.boards import Board
+from vcebench.analysis.columns import DICE, built_in
+from vcebench.errors import InputError
 from vcebench.reporting.breakdowns import breakdowns
+from vcebench.reporting.curves import curve_pictures
 from vcebench.reporting.document import Document, Picture, Section, Table
-from vcebench.reporting.examples import example_picture
+from vcebench.reporting.examples import Examples, example_picture
+from vcebench.reporting.leaderboard import is_wide, long_table, wide_table
 from vcebench.reporting.methods import lead, methods_paragraph, notes
-from vcebench.reporting.plots import curve_pictures, score_picture
+from vcebench.reporting.numbers import Shown
+from vcebench.reporting.plots import score_picture
+from vcebench.reporting.scores import Judged
+from vcebench.reporting.sources import Source
 from vcebench.reporting.summaries import cost_table, efficiency_table
-from vcebench.reporting.tables import scores_table
-from vcebench.reporting.uncertainty import differences_table, planned_table, unsettled_table
-from vcebench.store.leaderboards import Run
-from vcebench.store.results import Result, read_results
-from vcebench.suite.planned import Comparison
+from vcebench.reporting.uncertainty import uncertainty_tables
+from vcebench.store.records import MetricColumn
 
-_BASELINE_AXES = ("model", "strategy", "budget")
+TABLES = "leaderboard", "long", "uncertainty", "planned", "unsettled", "efficiency", "cost"
+_WIDE = "dice", "hd95"
+_LONG = "dice", "iou", "miou", "sensitivity", "precision", "hd", "hd95", "missed"
 
 
 @dataclass(frozen=True)
 class Contents:
     baseline: Mapping[str, str] = field(default_factory=dict)
+    percent: bool = False
+    table: str | None = None
+    """The one kind of table to show, without the rest of the report."""
     details: bool = False
     """Training curves, and scores by group and by size."""
-    overlays: bool = False
+    examples: Examples | None = None
     ids: bool = False
-
-
-@dataclass(frozen=True)
-class Source:
-    """Runs whose rows may be ranked together."""
-
-    runs: Sequence[Run]
-    results: list[list[Result]]
-    title: str = ""
-    """Given if the report holds other sources too."""
-
-    @classmethod
-    def read(cls, runs: Sequence[Run], title: str = "") -> "Source":
-        return cls(runs, list(map(read_results, runs)), title)
-
-
-def check_baseline(sources: Sequence[Source], baseline: Mapping[str, str]) -> None:
-    entries = [entry for source in sources for run in source.runs for entry in run.entries]
-    for axis, name in baseline.items():
-        if axis not in _BASELINE_AXES:
-            raise InputError(f"--baseline: unknown key '{axis}'. {suggest(axis, _BASELINE_AXES)}")
-        if name not in (known := {getattr(entry, axis) for entry in entries}):
-            raise InputError(f"--baseline: no {axis} is called '{name}'. {suggest(name, known)}")
-
-
-def judged_boards(source: Source, baseline: Mapping[str, str]) -> list[tuple[Board, Verdicts]]:
-    plans = [run.leaderboard.comparisons for run in source.runs]
-    # Beside a run that planned some, one that planned none has planned every gain.
-    comparisons = [one for plan in plans for one in plan or [Comparison()]] if any(plans) else []
-    return [(board, judge(board, baseline, comparisons)) for board in gather_boards(source.results)]
 
 
 def compose(sources: Sequence[Source], contents: Contents) -> Document:
     sections, every_board = [], []
     for source in sources:
-        judged = judged_boards(source, contents.baseline)
-        every_board += (boards := [board for board, _ in judged])
-        resized = all(run.leaderboard.resized for run in source.runs)
-        sections += [
-            Section(
-                ": ".join(filter(None, (source.title, board.title))),
-                lead(board, resized) + _why_apart(board, boards),
-                _blocks(board, verdicts, contents),
-                notes(board),
-            )
-            for board, verdicts in judged
-        ]
-    leaderboards = [run.leaderboard for source in sources for run in source.runs]
-    return Document(
-        title=" + ".join(dict.fromkeys(one.name for one in leaderboards)),
-        commands=list(dict.fromkeys(one.command for one in leaderboards)),
-        sections=sections,
-        methods=methods_paragraph(every_board),
-    )
+        resized, earlier = all(one.resized for one in source.leaderboards), list[Board]()
+        for judged in source.judged(contents.baseline):
+            boards = [one.board for one in judged]
+            blocks = [
+                block
+                for block in _blocks(judged, source.metrics, contents)
+                if (block.rows if isinstance(block, Table) else not contents.table)
+                and (isinstance(block, Picture) or contents.table in (None, block.kind))
+            ]
+            title = ": ".join(filter(None, (source.title, boards[0].title)))
+            text = lead(boards, resized) + _why_apart(boards[0], earlier)
+            sections += [Section(title, text, blocks, notes(boards))] if blocks else []
+            earlier.append(boards[0])
+            every_board += boards
+    if not sections:
+        raise InputError(f"--table {contents.table}: these results give no such table.")
+    leaderboards = [leaderboard for source in sources for leaderboard in source.leaderboards]
+    title = " + ".join(dict.fromkeys(one.name for one in leaderboards))
+    if contents.table:
+        return Document(title, [], [replace(one, notes=[]) for one in sections], "", alone=True)
+    commands = list(dict.fromkeys(one.command for one in leaderboards if one.command))
+    metrics = [column for source in sources for column in source.metrics]
+    return Document(title, commands, sections, methods_paragraph(every_board, metrics))
 
 
-def _blocks(board: Board, verdicts: Verdicts, contents: Contents) -> list[Table | Picture]:
-    blocks: list[Table | Picture] = [scores_table(board, verdicts)]
-    if board.ranked:
-        blocks.append(score_picture(board, verdicts))
-        if verdicts.gains or any(len(row.by_seed) > 1 for row in board.ranked):
-            blocks.append(differences_table(board, verdicts))
-        blocks += [t for t in (planned_table(verdicts), unsettled_table(verdicts)) if t.rows]
-        blocks += [t for t in (efficiency_table(board), cost_table(board)) if t.rows]
-        if contents.details:
-            blocks += [*curve_pictures(board), *breakdowns(board, contents.ids)]
-        if contents.overlays:
-            blocks.append(example_picture(board, contents.ids))
-    return blocks
+def _blocks(
+    judged: list[Judged], chosen: list[MetricColumn], contents: Contents
+) -> Iterator[Table | Picture]:
+    rows = [row for one in judged for row in one.board.rows]
+
+    def shown(*default: str) -> list[Shown]:
+        return [Shown.of(c, rows, contents.percent) for c in chosen or map(built_in, default)]
+
+    negatives = any(not math.isnan(row.mean("false_alarm_rate")) for row in rows)
+    metrics, wide = shown(*_LONG, *["false_alarm_rate"] * negatives), is_wide(judged)
+    if wide:
+        yield wide_table(judged, shown(*_WIDE))
+    for one in judged:
+        long = long_table(one, metrics, as_leaderboard=not wide and contents.table != "long")
+        for block in (long, *(_further(one, metrics, contents) if one.board.ranked else ())):
+            named = f"{block.title} on {one.board.test_set}" if len(judged) > 1 else block.title
+            yield replace(block, title=named)
 
 
-def _why_apart(board: Board, boards: list[Board]) -> str:
-    earlier = boards[: boards.index(board)]
+def _further(judged: Judged, metrics: list[Shown], contents: Contents) -> Iterator[Table | Picture]:
+    board = judged.board
+    is_home = board.facts.key == board.trained_on.key
+    yield score_picture(board, judged.verdicts["dice"])
+    for metric in metrics:
+        if verdicts := judged.verdicts.get(metric.label):
+            yield from uncertainty_tables(board, verdicts, metric)
+    yield efficiency_table(board, Shown.of(DICE, [], contents.percent))
+    if is_home:
+        yield cost_table(board)
+    if contents.details:
+        yield from curve_pictures(board) if is_home else ()
+        yield from breakdowns(board, contents.ids)
+    if contents.examples:
+        yield from example_picture(board, contents.examples, contents.ids)
+
+
+def _why_apart(board: Board, earlier: list[Board]) -> str:
     if not earlier:
         return ""
-    nearest = min(earlier, key=lambda other: len(board.differences_from(other)))
-    fields = " and ".join(board.differences_from(nearest))
-    return f" Not ranked with “{nearest.title}” above: they differ in {fields}."
+    nearest = min(earlier, key=lambda other: len(board.basis.differences_from(other.basis)))
+    fields = " and ".join(board.basis.differences_from(nearest.basis))
+    return f" Not ranked with “{nearest.title}”: they differ in {fields}."

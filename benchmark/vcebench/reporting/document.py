@@ -13,9 +13,12 @@ class Value:
     spread: str = ""
     mark: str = ""
     bold: bool = False
+    starred: bool = False
+    """Whether it is a significant gain over the baseline."""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.text, self.spread and f"± {self.spread}", self.mark)))
+        parts = self.text + "*" * self.starred, self.spread and f"± {self.spread}", self.mark
+        return " ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,24 @@ class Table:
     names: int
     """How many columns, from the left, name the row. The rest are numbers."""
     note: str = ""
+    kind: str = ""
+    """What `--table` calls it."""
+    spans: list[str] = field(default_factory=list)
+    """Headings above the header, which share the numbers' columns equally."""
     shaded: bool = False
     """Whether the numbers are Dice scores that a page may colour."""
+
+    @property
+    def span_width(self) -> int:
+        return (len(self.header) - self.names) // max(len(self.spans), 1)
 
     def starts_block(self, index: int) -> bool:
         """Whether a rule belongs above this row, because a new budget starts there."""
         if self.header[0] != "Labels" or index == 0:
             return False
         budgets = [row[0].text for row in self.rows[max(0, index - 2) : index + 2]]
-        return self.rows[index][0] != self.rows[index - 1][0] and len(set(budgets)) < len(budgets)
+        is_new = self.rows[index][0].text != self.rows[index - 1][0].text
+        return is_new and len(set(budgets)) < len(budgets)
 
 
 @dataclass(frozen=True)
@@ -54,9 +66,16 @@ class Section:
     notes: list[str] = field(default_factory=list)
 
 
+def caption_of(table: Table, section: Section) -> str:
+    """All that a table needs beside it, when it stands alone."""
+    return f"{table.title}: {section.title}. {section.lead} {table.note}"
+
+
 @dataclass(frozen=True)
 class Document:
     title: str
     commands: list[str]
     sections: list[Section]
     methods: str
+    alone: bool = False
+    """Whether it holds one kind of table, for use in another document."""

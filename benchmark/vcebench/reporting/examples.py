@@ -1,53 +1,120 @@
-"""The best, median and worst frames, compared across methods."""
+"""The qualitative figure: some frames, each with its true mask and several methods' masks."""
 
 import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from vcebench.analysis.boards import Board
-from vcebench.errors import InputError
+from vcebench.analysis.pooling import frames_of
+from vcebench.analysis.rows import Row
+from vcebench.errors import InputError, suggest
 from vcebench.media.classes import IGNORE
+from vcebench.media.images import Pixels
 from vcebench.media.masks import read_indices
 from vcebench.media.overlays import SKY, YELLOW, draw_sheet, outlined
 from vcebench.reporting.document import Picture
 from vcebench.reporting.plots import render
 from vcebench.store.leaderboards import cached_frames_of
 from vcebench.store.reading import Damaged
+from vcebench.store.results import Result
 
-_MOST_METHODS = 5
+_METHODS = 5
+_MOST_CHOSEN = 20
 
 
-def example_picture(board: Board, show_ids: bool) -> Picture:
-    frames = cached_frames_of(board.facts)
-    rows = board.ranked_by_budget()[0][:_MOST_METHODS]
-    seeds = [min(row.by_seed) for row in rows]
-    scores = [row.by_seed[seed] for row, seed in zip(rows, seeds, strict=True)]
+@dataclass(frozen=True)
+class Examples:
+    """What the user chose. Each that is left empty has a default."""
+
+    frames: Sequence[str] = ()
+    budget: str | None = None
+    columns: Sequence[str] = ()
+
+    def check(self, results: Sequence[Result]) -> None:
+        """Each choice must fit some cell, though it need not fit every test set."""
+        if max(len(self.frames), len(self.columns)) > _MOST_CHOSEN:
+            raise InputError(f"The figure takes at most {_MOST_CHOSEN} frames, and columns.")
+        cells = [result for result in results if result.is_ok and result.scores_file]
+        if not cells:
+            raise InputError("--overlays needs a run's masks. A published board holds none.")
+        _require("--budget", filter(None, [self.budget]), {cell.entry.budget for cell in cells})
+        cells = [cell for cell in cells if self.budget in (None, cell.entry.budget)]
+        rows = (Row([cell], cell.entry.variant) for cell in cells)
+        _require("--column", self.columns, {name for row in rows for name in _names(row)})
+        if self.frames:
+            scored = {(c.entry.data, c.entry.split, c.entry.fold): c for c in cells}.values()
+            _require("--frame", self.frames, {i for c in scored for i in c.frame_scores["id"]})
+
+
+def _require(option: str, given: Iterator[str] | Sequence[str], known: set[str]) -> None:
+    for name in given:
+        if name not in known:
+            advice = suggest(name, known)[:300]
+            raise InputError(f"{option}: no stored masks go by '{name}'. {advice}")
+
+
+def _names(row: Row) -> set[str]:
+    return {row.entry.model, row.entry.strategy, row.family, row.method} - {""}
+
+
+def example_picture(board: Board, chosen: Examples, show_ids: bool) -> Iterator[Picture]:
+    """Nothing, if this board has none of what was chosen."""
+    if not (rows := _rows(board, chosen)):
+        return
+    folds = [row.cells_by_seed[min(row.by_seed)] for row in rows]
+    scores = [frames_of(cells) for cells in folds]
+    ids, present = scores[0]["id"], scores[0]["true"] > 0
     dice = np.array([found["dice"] for found in scores])
-    order = np.argsort(-dice.mean(axis=0), kind="stable")[: int((scores[0]["true"] > 0).sum())]
-    tiles = []
-    for rank, place in {
-        "Best": order[0],
-        "Median": order[len(order) // 2],
-        "Worst": order[-1],
-    }.items():
-        name, kind = str(scores[0]["id"][place]), scores[0]["class"][place]
+    order = np.argsort(-dice.mean(axis=0), kind="stable")[: int(present.sum())]
+    lines = list(zip(("Best", "Median", "Worst"), order[[0, len(order) // 2, -1]], strict=True))
+    if chosen.frames:  # A line for each class that the frame shows, or one if it shows none.
+        found = (
+            np.flatnonzero(ids == name)[: len(board.facts.classes) - 1] for name in chosen.frames
+        )
+        lines = [("Chosen", p) for own in found for p in list(own[present[own]]) or own[:1]]
+    frames, tiles, are_original = cached_frames_of(board.facts), [], True
+    for rank, place in lines:
+        name, kind = str(ids[place]), int(scores[0]["class"][place])
         (frame_row,) = frames.rows([name])
-        whole = frames.truth(frame_row)
-        truth = np.where(whole == IGNORE, whole, whole == kind)
-        picture = outlined(frames.images(np.array([frame_row]))[0], truth, YELLOW)
-        tiles.append((picture, f"{rank} frame\n{name if show_ids else 'true mask'}"))
-        for row, seed, own in zip(rows, seeds, dice[:, place], strict=True):
-            cells = (c for c in row.cells if c.entry.seed == seed and name in c.frame_scores["id"])
-            file = next(cells).folder.mask(name)
-            try:
-                mask = read_indices(file) == kind
-            except InputError as error:
-                raise Damaged(file, "Delete it, and run the suite again.") from error
-            caption = f"{row.entry.model}\n{row.entry.strategy} {row.variant}\nDice {own:.2f}"
-            tiles.append((outlined(picture, mask.astype(np.uint8), SKY), caption))
-    caption = (
-        f"With {rows[0].entry.budget} labels and the first seed. Frames are chosen by their mean "
-        "Dice over these methods. The truth is yellow and the prediction blue."
-    )
-    draw = functools.partial(draw_sheet, tiles, 1 + len(rows))
-    return Picture("Best, median and worst frames", caption, functools.partial(render, draw), "png")
+        whole, frame = frames.truth(frame_row), frames.original(frame_row)
+        if frame is None:
+            stored = Image.fromarray(frames.images(np.array([frame_row]))[0])
+            frame, are_original = np.asarray(stored.resize(whole.shape[::-1])), False
+        truth = outlined(frame, np.where(whole == IGNORE, whole, whole == kind), YELLOW)
+        title = name if show_ids else f"{rank} frame"
+        tiles += [(frame, title), (truth, f"True {board.facts.classes[kind]}")]
+        for row, cells, own in zip(rows, folds, dice[:, place], strict=True):
+            score = f"Dice {own:.2f}" if present[place] else "no true mask"
+            caption = f"{row.entry.model}\n{row.entry.strategy} {row.variant}\n{score}"
+            tiles.append((outlined(truth, _mask(cells, name, kind), SKY), caption))
+    caption = f"With {rows[0].entry.budget} labels and the first seed. "
+    caption += "Frames are chosen by their mean Dice over these methods. " * (not chosen.frames)
+    caption += "The truth is yellow and the prediction blue."
+    if not are_original:
+        caption += f" Frames whose image file is not at hand are drawn from {frames.size} px."
+    if tiles:
+        title = "Chosen frames" if chosen.frames else "Best, median and worst frames"
+        draw = functools.partial(draw_sheet, tiles, 2 + len(rows))
+        yield Picture(title, caption, functools.partial(render, draw), "png")
+
+
+def _rows(board: Board, chosen: Examples) -> list[Row]:
+    """At the chosen budget, or else the smallest that has the most of the chosen columns."""
+    budgets = []
+    for same in board.ranked_by_budget():
+        rows = [r for r in same if r.has_frames and chosen.budget in (None, r.entry.budget)]
+        in_order = sorted(rows if chosen.columns else rows[:_METHODS], key=lambda row: row.place)
+        named = [row for name in chosen.columns for row in in_order if name in _names(row)]
+        budgets.append(list(dict.fromkeys(named))[:_MOST_CHOSEN] if chosen.columns else in_order)
+    return max(budgets, key=len if chosen.columns else bool)
+
+
+def _mask(cells: Sequence[Result], name: str, kind: int) -> Pixels:
+    file = next(cell for cell in cells if name in cell.frame_scores["id"]).folder.mask(name)
+    try:
+        return np.asarray(read_indices(file) == kind, np.uint8)
+    except InputError as error:
+        raise Damaged(file, "Delete it, and run the suite again.") from error

@@ -6,36 +6,47 @@ from typing import Any
 
 from vcebench.analysis.boards import Board
 from vcebench.messages import counted
-from vcebench.store.records import Cost, Environment, Evaluation
+from vcebench.store.records import Cost, Environment, Evaluation, MetricColumn
 from vcebench.suite.sweeps import describe
 
+_WEIGHTS = {
+    frozenset({"final"}): "The final weights",
+    frozenset({"best"}): "The weights that did best on the validation split",
+    frozenset({"final", "best"}): "The final weights or, where stated, the best on validation",
+}
 
-def lead(board: Board, overridden: bool) -> str:
+
+def lead(boards: list[Board], overridden: bool) -> str:
     """The split, the length and the size: what a reader needs before any number."""
-    folds, side = board.facts.folds, board.basis.split[1]
-    frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
-    pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
-    training = _either(fold["train"]["frames"] for fold in folds)
-    scored = f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
+    scored = "; ".join(f"{b.test_set}, " * (len(boards) > 1) + _scored(b) for b in boards)
+    training = _either(fold["train"]["frames"] for fold in boards[0].trained_on.folds)
     text = f"Scored on {scored}; {training} training frames."
-    if trains := [row.train for row in board.rows if row.record.environment]:
+    if trains := [row.train for board in boards for row in board.rows if row.record.environment]:
         steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
         text += f" Trained for {steps} steps at {size} px"
         text += ", in place of the suite's own settings." if overridden else "."
+    if kept := sorted({r.scored_step for r in _records(boards) if r.scored_step is not None}):
+        span = " to ".join(map(str, dict.fromkeys((kept[0], kept[-1]))))
+        text += f" Each cell's best checkpoint on validation was scored, from step {span}."
     return text
 
 
-def notes(board: Board) -> list[str]:
-    facts, found = board.facts, []
-    if facts.synthetic:
-        found.append("The data is synthetic: these scores say nothing about real frames.")
-    licence = f" Licence: {facts.licence}" if facts.licence else ""
-    return [
-        *found,
-        *facts.caveats,
-        *_settings(board),
-        f"Data fingerprint {facts.fingerprint}.{licence}",
-    ]
+def _scored(board: Board) -> str:
+    folds, side = board.facts.folds, board.basis.split[1]
+    frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
+    pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
+    return f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
+
+
+def notes(boards: list[Board]) -> list[str]:
+    found, fingerprints = [], []
+    for board in boards:
+        facts, name = board.facts, f"{board.test_set}: " * (len(boards) > 1)
+        synthetic = ["The data is synthetic: these scores say nothing about real frames."]
+        found += [name + note for note in synthetic * facts.synthetic + facts.caveats]
+        licence = f" Licence: {facts.licence}" if facts.licence else ""
+        fingerprints.append(f"{name}Data fingerprint {facts.fingerprint}.{licence}")
+    return [*found, *_settings(boards[0]), *fingerprints]
 
 
 def _settings(board: Board) -> list[str]:
@@ -45,7 +56,7 @@ def _settings(board: Board) -> list[str]:
             frozen = bool(row.record.settings and row.record.settings.model.options.get("freeze"))
             models[_recipe(row.train, row.record.training, frozen)].add(row.entry.model)
     if len(models) > 6:
-        return ["Settings vary by row. Each cell's are in its cell.json."]
+        return ["Settings vary by row. Each cell's are stored with it."]
     if len(models) == 1:
         return [f"Settings: {recipe}." for recipe in models]
     return [
@@ -53,23 +64,25 @@ def _settings(board: Board) -> list[str]:
     ]
 
 
-def methods_paragraph(boards: list[Board]) -> str:
+def methods_paragraph(boards: list[Board], metrics: list[MetricColumn]) -> str:
     records = _records(boards)
     if not records:
         return ""
     how = [record.environment for record in records if record.environment]
     versions = ", ".join(
-        f"{package} {_either(found.versions[package] for found in how)}"
+        f"{package} {_either(found.versions.get(package, '?') for found in how)}"
         for package in ("vcebench", "torch", "medpy", "python")
     )
     hardware = _either(map(_hardware, how))
     cited = [board.facts.citation for board in boards]
     cited += [citation for record in records for citation in record.citations]
+    cited += [metric.citation for metric in metrics]
+    checkpoints = frozenset(board.basis.scoring[1].checkpoint for board in boards)
     sources = "; ".join(dict.fromkeys(filter(None, cited)))
     sentences = [
         "Within a dataset, fold and seed, every method had the same split and the same labelled "
         "frames. No duplicate frame, and no group as far as groups were known, was on both sides "
-        "of a split. The final weights were scored, per frame at the mask's resolution, and "
+        f"of a split. {_WEIGHTS[checkpoints]} were scored, per frame at the mask's resolution, and "
         "averaged over the frames that show foreground. An empty prediction scored 0 Dice, and the "
         "frame's diagonal as its distance. HD95 pools both directions."
     ]

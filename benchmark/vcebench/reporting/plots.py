@@ -4,7 +4,7 @@ import functools
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -78,18 +78,6 @@ def score_picture(board: Board, verdicts: Verdicts) -> Picture:
     return Picture("Dice", caption, functools.partial(render, draw))
 
 
-def curve_pictures(board: Board) -> Iterator[Picture]:
-    fewest_labels = board.ranked_by_budget()[0]
-    rows = [row for row in fewest_labels if row.record.training][: len(COLOURS)]
-    if rows:
-        caption = (
-            f"Means over seeds, with {rows[0].entry.budget} labels. Losses differ by strategy, "
-            "so compare shapes. A foreground share that runs to 0 or 1 is a collapse."
-        )
-        draw = functools.partial(_draw_curves, rows)
-        yield Picture("Training curves", caption, functools.partial(render, draw))
-
-
 def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figure") -> None:
     axes = figure.subplots()
     legend = {}
@@ -109,7 +97,7 @@ def _draw_efficiency(board: Board, methods: dict[str, list[Row]], figure: "Figur
         list(ticks), [t if t.isdecimal() else f"{t} ({x:.0f})" for x, t in ticks.items()]
     )
     axes.minorticks_off()
-    figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
+    add_legend(figure, legend)
 
 
 def _draw_dots(
@@ -118,7 +106,7 @@ def _draw_dots(
     figure.set_figheight(0.8 + 0.27 * len(rows))
     axes = figure.subplots()
     for place, row in enumerate(rows):
-        found, seeds = verdicts.intervals[row], row.by_group[2] @ row.by_group[1]
+        found, seeds = verdicts.intervals[row], row.scores("dice")
         colour = COLOURS[1] if row.entry.baseline and verdicts.gains else COLOURS[0]
         if not math.isnan(found.low):
             axes.hlines(
@@ -133,18 +121,8 @@ def _draw_dots(
     axes.set(xlabel="Dice", ylim=(len(rows) - 0.4, -0.6))
 
 
-def _draw_curves(rows: list[Row], figure: "Figure") -> None:
-    curves = [[cell.folder.curve(cell.record) for cell in row.cells] for row in rows]
-    titles = {"loss": "Loss", "pseudo_foreground": "Foreground share of pseudo-labels"}
-    logged = [name for name in titles if any(name in cells[0] for cells in curves)]
-    legend = {}
-    for name, axes in zip(logged, figure.subplots(1, len(logged), squeeze=False)[0], strict=True):
-        axes.set(xlabel="Step", ylabel=titles[name])
-        for row, cells, colour in zip(rows, curves, COLOURS, strict=False):
-            if name in cells[0]:
-                mean = np.mean([cell[name] for cell in cells], axis=0)
-                (legend[row.method],) = axes.plot(cells[0]["step"], mean, color=colour, lw=1.2)
-    figure.legend(legend.values(), map(_short, legend), loc="outside lower center", ncols=2)
+def add_legend(figure: "Figure", lines: dict[str, Any]) -> None:
+    figure.legend(lines.values(), map(_short, lines), loc="outside lower center", ncols=2)
 
 
 def _short(name: str) -> str:

@@ -1,23 +1,18 @@
 """Making a report from stored runs."""
 
-import io
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from rich.console import Console
 
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.messages import counted, printable, say
 from vcebench.outputs import OutputFolder
-from vcebench.reporting.compose import Contents, Source, check_baseline, compose, judged_boards
-from vcebench.reporting.document import Picture
-from vcebench.reporting.formats.csv import as_sheet
-from vcebench.reporting.formats.html import as_page
-from vcebench.reporting.formats.latex import as_latex
-from vcebench.reporting.formats.markdown import as_markdown
-from vcebench.reporting.formats.terminal import print_document
+from vcebench.reporting.baselines import chosen_baseline
+from vcebench.reporting.compose import TABLES, Contents
+from vcebench.reporting.examples import Examples
+from vcebench.reporting.formats.latex import Paper
+from vcebench.reporting.sources import Source
+from vcebench.reporting.writing import written
 from vcebench.store.leaderboards import SUMMARIES, Run, RunFolder
 from vcebench.store.results import Result, read_results, results_csv
 
@@ -30,7 +25,16 @@ def report(
     format: str | None = None,
     out: PathLike | None = None,
     baseline: str | Mapping[str, str] | None = None,
+    metrics: Sequence[str] = (),
+    percent: bool = False,
+    table: str | None = None,
+    caption: str | None = None,
+    label: str | None = None,
+    cite: Mapping[str, str] | None = None,
     overlays: bool = False,
+    frames: Sequence[str] = (),
+    budget: str | int | None = None,
+    columns: Sequence[str] = (),
     ids: bool = False,
     all: bool = False,
     overwrite: bool = False,
@@ -38,7 +42,9 @@ def report(
     """Return the report on one or more runs, and write it to `out` if that is given.
 
     The format follows the suffix of `out` unless it is named. Markdown and LaTeX get their figures
-    as files beside `out`. `overlays` adds frames, and `ids` the names of groups and frames.
+    as files beside `out`. `table` gives one table alone; `caption`, `label` and `cite` are for
+    LaTeX. `overlays` adds a figure of frames, as does choosing its `frames`, `budget` or `columns`.
+    `ids` adds the names of groups and frames.
 
     A folder gives its latest leaderboard, or with `all` each of them apart. A file that vcebench
     did not write, or that has been changed since, is replaced only with `overwrite`.
@@ -47,6 +53,18 @@ def report(
     chosen = format or (_SUFFIXES.get(path.suffix.lower(), path.suffix) if path else "terminal")
     if chosen not in _SUFFIXES.values():
         raise InputError(f"'{chosen}' is not a format. {suggest(chosen, _SUFFIXES.values())}")
+    if table not in (None, *TABLES):
+        raise InputError(f"--table: there is no '{table}'. {suggest(table, TABLES)}")
+    if (caption or label or cite) and chosen != "latex":
+        raise InputError("--caption, --label and --cite are for LaTeX. Add --out table.tex.")
+    if chosen == "csv" and (percent or table not in (None, "long")):
+        raise InputError(
+            "CSV is always the long table, in fractions. Leave out --percent and --table."
+        )
+    examples = Examples(_listed(frames), None if budget is None else str(budget), _listed(columns))
+    overlays = overlays or examples != Examples()
+    if overlays and table:
+        raise InputError("--table gives a table alone. Make the figure in another report.")
     if overlays and not (chosen == "html" or (path and chosen in ("md", "latex"))):
         raise InputError("--overlays needs a place for pictures. Add --out report.html.")
     if not folders:
@@ -55,13 +73,21 @@ def report(
     if path and any(RunFolder(runs[0].folder).holds(path) for runs in found):
         raise InputError(f"--out {path}: that is one of the run's own files. Choose another name.")
     if all:
-        sources = [Source.read([run], run.file.stem) for runs in found for run in runs]
+        sources = [
+            Source.read([run], _listed(metrics), run.file.stem) for runs in found for run in runs
+        ]
     else:
-        sources = [Source.read([runs[0] for runs in found])]
-    named = {"strategy": baseline} if isinstance(baseline, str) else baseline or {}
-    wanted = {axis: str(name) for axis, name in named.items()}
-    check_baseline(sources, wanted)
-    text, figures = _made(sources, chosen, Contents(wanted, chosen == "html", overlays, ids), path)
+        sources = [Source.read([runs[0] for runs in found], _listed(metrics))]
+    results = [result for source in sources for own in source.results for result in own]
+    entries = [result.entry for result in results]
+    paper = Paper(caption, label, cite or {})
+    paper.check({name for entry in entries for name in (entry.model, entry.strategy) if name})
+    if overlays:
+        examples.check(results)
+    wanted = chosen_baseline(baseline, entries)
+    details = chosen == "html" and not table
+    contents = Contents(wanted, percent, table, details, examples if overlays else None, ids)
+    text, figures = written(sources, chosen, contents, path, paper)
     if others := "" if all else _mention([run for runs in found for run in runs[1:]]):
         if chosen == "terminal" and not path:
             text = f"{others}\n\n{text}"
@@ -79,16 +105,21 @@ def write_summaries(folder: RunFolder, finished: list[Result] | None = None) -> 
         if leaderboards := folder.leaderboards():
             run = folder.with_outside_rows(leaderboards[0])
             is_read = finished and [result.entry for result in finished] == run.entries
-            source = Source([run], [finished if finished and is_read else read_results(run)])
-            text, files = _made([source], "md", Contents(), Path("leaderboard.md"))
+            results = finished if finished and is_read else read_results(run)
+            source = Source([run.leaderboard], [results], run.leaderboard.metrics)
+            text, files = written([source], "md", Contents(), Path("leaderboard.md"))
             files["leaderboard.md"] = text.encode()
-            files["results.csv"] = results_csv(source.results[0]).encode()
+            files["results.csv"] = results_csv(results).encode()
         outputs = OutputFolder(folder.path)
         for name in {*files, *SUMMARIES, *(p.name for p in folder.path.glob("leaderboard-*.png"))}:
             if name in files:
                 outputs.write_beside_edits(name, files[name])
             elif not outputs.is_foreign(name):
                 (folder.path / name).unlink(missing_ok=True)
+
+
+def _listed(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
 def _runs_in(source: Path) -> list[Run]:
@@ -103,29 +134,3 @@ def _mention(others: list[Run]) -> str:
     ]
     start = f"`report --all` also shows {counted(len(others), 'other leaderboard')}:"
     return printable("\n".join([start, *lines])) if others else ""
-
-
-def _made(
-    sources: list[Source], chosen: str, contents: Contents, path: Path | None
-) -> tuple[str, dict[str, bytes]]:
-    """The text, and the figures that go beside `path`."""
-    figures: dict[str, bytes] = {}
-
-    def save(picture: Picture, file_format: str) -> str | None:
-        if path is None:
-            return None
-        name = f"{re.sub(r'[^A-Za-z0-9-]', '-', path.stem)}-{len(figures) + 1}.{file_format}"
-        figures[name] = picture.render(file_format)
-        return name
-
-    if chosen == "csv":
-        return as_sheet([b for s in sources for b in judged_boards(s, contents.baseline)]), {}
-    document = compose(sources, contents)
-    if chosen == "html":
-        return as_page(document), {}
-    if chosen == "terminal":
-        console = Console(file=io.StringIO(), width=80) if path else Console()
-        with console.capture() as captured:
-            print_document(document, console)
-        return captured.get(), {}
-    return (as_markdown if chosen == "md" else as_latex)(document, save), figures

@@ -5,20 +5,22 @@ import numpy as np
 from vcebench.analysis.boards import Board
 from vcebench.analysis.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.tables import number
+from vcebench.reporting.numbers import Shown, number
 
 
-def efficiency_table(board: Board) -> Table:
+def efficiency_table(board: Board, dice: Shown) -> Table:
     lines = []
     for method, rows in by_method(board).items():
         reference = all_labels_row(board, rows[0])
         if reference and reference.mean("dice") and rows[0].entry.budget != "all":
             enough = smallest_sufficient(rows, reference)
             needed = Value(enough.entry.budget, enough.labels) if enough else Value("not reached")
-            lines.append([Value(method), number(reference.mean("dice"), ".3f"), needed])
+            lines.append([Value(method), dice.value(reference.mean("dice")), needed])
     note = f"The smallest budget whose mean Dice reaches {NEARLY:.0%} of the reference: "
     note += "the baseline's Dice with all labels or, without that row, the method's own."
-    return Table("Labels needed", ["Method", "Reference", "Labels needed"], lines, 1, note)
+    return Table(
+        "Labels needed", ["Method", "Reference", "Labels needed"], lines, 1, note, "efficiency"
+    )
 
 
 def cost_table(board: Board) -> Table:
@@ -35,4 +37,4 @@ def cost_table(board: Board) -> Table:
         if not rows[0].entry.outside
     ]
     note = "Means per cell. Memory is the peak in training; frames a second is for inference."
-    return Table("Cost", ["Method", *columns], lines, 1, note)
+    return Table("Cost", ["Method", *columns], lines, 1, note, "cost")

@@ -9,41 +9,59 @@ from vcebench.analysis.comparisons import Pair, Verdicts
 from vcebench.analysis.rows import Row
 from vcebench.analysis.statistics import LEVEL, MOST_SEEDS, Estimate
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.tables import MISSING, named_table, number
+from vcebench.reporting.numbers import MISSING, Shown, number
+from vcebench.reporting.tables import named_table
 
 
-def differences_table(board: Board, verdicts: Verdicts) -> Table:
-    header, note = ["Dice 95% CI"], "Intervals count both seeds and groups."
+def uncertainty_tables(board: Board, verdicts: Verdicts, metric: Shown) -> list[Table]:
+    tables = [_planned_table(verdicts, metric), _unsettled_table(verdicts)]
+    if verdicts.gains or any(len(row.by_seed) > 1 for row in verdicts.intervals):
+        tables.insert(0, _differences_table(board, verdicts, metric))
+    suffix = "" if metric.label == "dice" else f": {metric.name}"
+    return [replace(table, title=table.title + suffix) for table in tables]
+
+
+def _differences_table(board: Board, verdicts: Verdicts, metric: Shown) -> Table:
+    header, note = [f"{metric.heading} 95% CI"], "Intervals count both seeds and groups."
     if verdicts.gains:
         header += ["Gain", "Gain 95% CI"]
-        note += f" Gain is Dice minus that of {_baseline_name(verdicts)}, paired by seed and group."
+        how = "{} minus that of {}" if metric.column.higher_is_better else "how far {} is below {}"
+        note += f" Gain is {how.format(metric.name, baseline_name(verdicts))},"
+        note += " paired by seed and group."
     if not verdicts.planned and any(not math.isnan(gain.p) for gain in verdicts.gains.values()):
         header += ["p"]
         note += " p is Holm-corrected; the intervals are not."
 
     def values(row: Row) -> list[Value]:
-        own, gain = verdicts.intervals[row], verdicts.gains.get(row, Estimate(math.nan))
+        own, gain = (of.get(row, Estimate(math.nan)) for of in (verdicts.intervals, verdicts.gains))
         return [
-            _interval(max(own.low, 0), min(own.high, 1), ".2f"),
-            number(gain.mean, "+.3f"),
-            _gain_interval(gain),
+            _interval(own, replace(metric, decimals=max(metric.decimals - 1, 1))),
+            metric.value(gain.mean, "+"),
+            _gain_interval(gain, metric),
             _p(gain),
         ][: len(header)]
 
-    return named_table("Uncertainty", board.ranked, header, values, note)
+    return named_table("Uncertainty", board.ranked, header, values, note, "uncertainty")
 
 
-def planned_table(verdicts: Verdicts) -> Table:
+def _planned_table(verdicts: Verdicts, metric: Shown) -> Table:
     """The comparisons that the suite named."""
     lines = {
-        pair: [_against(*pair), number(gain.mean, "+.3f"), _p(gain), _gain_interval(gain)]
+        pair: [
+            _against(*pair),
+            metric.value(gain.mean, "+"),
+            _p(gain),
+            _gain_interval(gain, metric),
+        ]
         for pair, gain in verdicts.planned.items()
     }
     note = "p is Holm-corrected for these alone; the intervals are not. No other gain is tested."
-    return _pairs_table("Planned comparisons", ["Against", "Gain", "p", "Gain 95% CI"], lines, note)
+    note += " A gain is a fall, since lower is better." * (not metric.column.higher_is_better)
+    header = ["Against", "Gain", "p", "Gain 95% CI"]
+    return _pairs_table("Planned comparisons", header, lines, note, "planned")
 
 
-def unsettled_table(verdicts: Verdicts) -> Table:
+def _unsettled_table(verdicts: Verdicts) -> Table:
     """What it would take to settle each gain that is not significant."""
     header = ["Against", "Needs"] if verdicts.planned else ["Needs"]
     lines = {
@@ -53,14 +71,15 @@ def unsettled_table(verdicts: Verdicts) -> Table:
     note = "These gains are not significant. Seeds are in all, if gain and spread stay as measured."
     if math.inf in verdicts.seeds_needed.values():
         note += " Where it needs more test groups, no number of seeds would do."
-    return _pairs_table("Unsettled gains", header, lines, note)
+    return _pairs_table("Unsettled gains", header, lines, note, "unsettled")
 
 
 def _pairs_table(
-    title: str, header: list[str], lines: Mapping[Pair, list[Value]], note: str
+    title: str, header: list[str], lines: Mapping[Pair, list[Value]], note: str, kind: str
 ) -> Table:
     values = iter(lines.values())  # A row may be in several pairs.
-    table = named_table(title, [row for row, _ in lines], header, lambda _: next(values), note)
+    rows = [row for row, _ in lines]
+    table = named_table(title, rows, header, lambda _: next(values), note, kind)
     return replace(table, names=table.names + header.count("Against"))
 
 
@@ -86,25 +105,28 @@ def _p(gain: Estimate) -> Value:
     return Value(text, gain.p, bold=gain.p < LEVEL)
 
 
-def _gain_interval(gain: Estimate) -> Value:
-    return _interval(max(gain.low, -1), min(gain.high, 1), "+.3f")
+def _gain_interval(gain: Estimate, metric: Shown) -> Value:
+    reach = metric.limits[1] - metric.limits[0]
+    return _interval(gain, replace(metric, limits=(-reach, reach)), "+")
 
 
-def _interval(low: float, high: float, style: str) -> Value:
-    text = f"[{number(low, style)}, {number(high, style)}]"
+def _interval(found: Estimate, metric: Shown, sign: str = "") -> Value:
+    low, high = max(found.low, metric.limits[0]), min(found.high, metric.limits[1])
+    text = f"[{metric.value(low, sign)}, {metric.value(high, sign)}]"
     return Value(MISSING if math.isnan(low) else text, low)
 
 
-def _baseline_name(verdicts: Verdicts) -> str:
+def baseline_name(verdicts: Verdicts) -> str:
     bases = list(verdicts.baselines.values())
     if len(set(bases)) == 1:
         return f"{bases[0].method} with {bases[0].entry.budget} labels"
     pairs = [(row.entry, base.entry) for row, base in verdicts.baselines.items()]
+    first = bases[0].entry
     model = (
-        "the same model"
-        if all(a.model == b.model or a.outside for a, b in pairs)
-        else bases[0].entry.model
+        "the same model" if all(a.model == b.model or a.outside for a, b in pairs) else first.model
     )
     same_budget = all(a.budget == b.budget for a, b in pairs)
-    budget = "the same budget" if same_budget else f"{bases[0].entry.budget} labels"
-    return f"{bases[0].entry.strategy or 'the baseline'} with {model} and {budget}"
+    budget = "the same budget" if same_budget else f"{first.budget} labels"
+    if first.outside:
+        return f"{first.model} with {budget}"
+    return f"{first.strategy} with {model} and {budget}"

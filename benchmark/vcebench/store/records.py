@@ -183,6 +183,10 @@ class Entry(Part):
     row: str
     """Shared by the cells that differ only in fold and seed."""
     labels: int
+    labelled: str = ""
+    """A digest of the labelled frames and their masks."""
+    tested_on: str = ""
+    """The label of a further test set. Empty for the training dataset's own split."""
     scoring: Scoring = Scoring()
     baseline: bool = False
     outside: bool = False

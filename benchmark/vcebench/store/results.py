@@ -23,7 +23,7 @@ NAMES = ("dataset", "model", "strategy", "variant", "budget", "fold", "seed", "s
 _COSTS = ("train_seconds", "parameters", "peak_memory_mb", "frames_per_second", "resumed_at")
 _COUNTS = "id", "group", "class", "pixels", "true", "predicted", "overlap"
 _FACTS = (
-    *("labels", "pretrained", "outside", "synthetic", "steps", "size", "checkpoint"),
+    *("tested_on", "labels", "pretrained", "outside", "synthetic", "steps", "size", "checkpoint"),
     *("device", "threads", "arithmetic", "data_fingerprint"),
 )
 TAKEN_NAMES = {*NAMES, "status", "cell", *METRICS, *_COSTS, *_FACTS, *_COUNTS}

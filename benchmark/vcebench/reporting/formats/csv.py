@@ -1,44 +1,63 @@
 """The leaderboard as CSV, with unrounded numbers."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from vcebench.analysis.boards import Board
+from vcebench.analysis.columns import built_in
 from vcebench.analysis.comparisons import Verdicts
 from vcebench.analysis.rows import Row
+from vcebench.reporting.scores import Judged
 from vcebench.sheets import csv_text
+from vcebench.store.records import MetricColumn
 from vcebench.suite.metrics import METRICS
 
 _COSTS = ("parameters", "train_seconds", "peak_memory_mb", "frames_per_second")
 
 
-def as_sheet(judged: list[tuple[Board, Verdicts]]) -> str:
+def as_sheet(boards: Sequence[tuple[Judged, Sequence[MetricColumn]]]) -> str:
     lines = [
-        {"board": number, **_line(row, verdicts), "synthetic": board.facts.synthetic}
-        for number, (board, verdicts) in enumerate(judged, 1)
-        for row in board.rows
+        _line(number, row, judged, chosen or [*map(built_in, METRICS)])
+        for number, (judged, chosen) in enumerate(boards, 1)
+        for row in judged.board.rows
     ]
-    return csv_text(list(lines[0]), lines)
+    return csv_text(list(dict.fromkeys(name for line in lines for name in line)), lines)
 
 
-def _line(row: Row, verdicts: Verdicts) -> dict[str, Any]:
-    own, gain = verdicts.intervals.get(row), verdicts.gains.get(row)
-    base = verdicts.baselines.get(row)
-    return {
+def _line(number: int, row: Row, judged: Judged, metrics: Sequence[MetricColumn]) -> dict[str, Any]:
+    line = {
+        "board": number,
         **{name: getattr(row.entry, name) for name in ("dataset", "model", "strategy")},
         "variant": row.variant,
-        "budget": row.entry.budget,
-        "split": row.entry.split,
+        **{name: getattr(row.entry, name) for name in ("budget", "split", "tested_on")},
         "seeds": len(row.by_seed),
         "status": row.trouble or "ok",
-        **{metric: row.mean(metric) for metric in METRICS},
-        **{f"{metric}_sd": row.spread(metric) for metric in METRICS},
-        **{f"dice_{end}": getattr(own, end, None) for end in ("low", "high")},
-        "baseline": getattr(base, "method", None),
-        "gain": getattr(gain, "mean", None),
-        **{f"gain_{part}": getattr(gain, part, None) for part in ("low", "high", "p")},
-        "seeds_needed": verdicts.seeds_needed.get((row, base)) if base else None,
-        "tied": None if verdicts.no_winner or row.trouble else row in verdicts.tied,
+        "baseline": getattr(judged.verdicts["dice"].baselines.get(row), "method", None),
+    }
+    facts = {
         **{name: row.cost(name) for name in _COSTS},
         "pretrained": row.pretrained,
         "outside": row.entry.outside,
+        "published": row.published,
+        "synthetic": judged.board.facts.synthetic,
+    }
+    for metric in sorted(metrics, key=lambda metric: bool(metric.key)):
+        found = _scores(row, metric.label, judged.verdicts.get(metric.label))
+        while found.keys() & (line | facts).keys():  # A plugin's label may be any text.
+            found = {f"metric_{name}": value for name, value in found.items()}
+        line |= found
+    return line | facts
+
+
+def _scores(row: Row, label: str, verdicts: Verdicts | None) -> dict[str, Any]:
+    found: dict[str, Any] = {label: row.mean(label), f"{label}_sd": row.spread(label)}
+    if verdicts is None:
+        return found
+    own, gain = verdicts.intervals.get(row), verdicts.gains.get(row)
+    base, prefix = verdicts.baselines.get(row), "" if label == "dice" else f"{label}_"
+    return found | {
+        **{f"{label}_{end}": getattr(own, end, None) for end in ("low", "high")},
+        f"{prefix}gain": getattr(gain, "mean", None),
+        **{f"{prefix}gain_{part}": getattr(gain, part, None) for part in ("low", "high", "p")},
+        f"{prefix}seeds_needed": verdicts.seeds_needed.get((row, base)) if base else None,
+        f"{prefix}tied": None if verdicts.no_winner or not own else row in verdicts.tied,
     }

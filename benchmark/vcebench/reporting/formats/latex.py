@@ -1,76 +1,103 @@
 """A report as LaTeX, which compiles alone and can also be `\\input` into a paper."""
 
 import re
-import unicodedata
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from vcebench.reporting.document import Document, Table, Value
+from vcebench.errors import InputError, suggest
+from vcebench.reporting.document import Document, Table, Value, caption_of
 from vcebench.reporting.formats.markdown import SavePicture
+from vcebench.reporting.formats.tex_text import escaped
 
 _ROWS_PER_FLOAT = 40
+_FLOATS_HELD = 16
+_KEY = r"[A-Za-z0-9_:./+-]+"
+_KEY_ADVICE = "a key may hold only letters, digits and _ : . / + -"
 _OPENING = r"""% Compile this file, or \input it into a paper that loads booktabs and graphicx.
 \makeatletter\ifx\@onlypreamble\@notprerr\def\vcebenchend{}\else
 \documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs,graphicx}
 \def\vcebenchend{\end{document}}\begin{document}\fi\makeatother"""
-_SIGNS = {
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*`"},
-    **{sign: f"${sign}$" for sign in "<>|"},
-    "\\": r"$\backslash$",
-    "~": r"$\sim$",
-    "^": r"\^{}",
-    '"': "''",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "–": "--",
-    "—": "---",
-    "×": r"$\times$",
-    "≈": r"$\approx$",
-    "†": r"$\dagger$",
-    "‡": r"$\ddagger$",
-    "°": r"$^\circ$",
-    "“": "``",
-    "”": "''",
-    **{letter: letter for letter in "ßøØæÆœŒłŁ"},
-    **{
-        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
-        for letter in "αβγδεζηθικλμνξπρστυφχψω"
-    },
-}
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
 
-def as_latex(document: Document, save: SavePicture) -> str:
-    parts = [_OPENING]
+@dataclass(frozen=True)
+class Paper:
+    """What ties a report to the paper that prints it."""
+
+    caption: str | None = None
+    label: str | None = None
+    cites: Mapping[str, str] = field(default_factory=dict)
+    """BibTeX keys, by a model's or a strategy's label."""
+
+    def check(self, labels: Collection[str]) -> None:
+        """A key cannot be escaped, so one that LaTeX could run is refused."""
+        if self.label is not None and not re.fullmatch(_KEY, self.label):
+            raise InputError(f"--label {self.label}: {_KEY_ADVICE}")
+        for name, keys in self.cites.items():
+            if name not in labels:
+                raise InputError(f"--cite: no row is called '{name}'. {suggest(name, labels)}")
+            if not re.fullmatch(f"{_KEY}(,{_KEY})*", keys):
+                raise InputError(f"--cite {name}={keys}: {_KEY_ADVICE}")
+
+
+def as_latex(document: Document, save: SavePicture, paper: Paper) -> str:
+    parts, uses = [_OPENING], Counter[str]()
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", document.title).strip("-")
     for section in document.sections:
-        parts.append(_paragraph(section.title, " ".join([section.lead, *section.notes])))
+        if not document.alone:
+            parts.append(_paragraph(section.title, " ".join([section.lead, *section.notes])))
         for block in section.blocks:
             title = f"{block.title}: {section.title}."
             if isinstance(block, Table):
-                starts = range(0, len(block.rows), _ROWS_PER_FLOAT)
-                parts += [_table(block, title, start) for start in starts]
+                caption = caption_of(block, section) if document.alone else f"{title} {block.note}"
+                label = f"tab:{stem}-{block.kind}"
+                if document.alone or block.kind == "leaderboard":
+                    caption = f"{paper.caption} {block.note}" if paper.caption else caption
+                    label = paper.label or label
+                for start in range(0, len(block.rows), _ROWS_PER_FLOAT):
+                    uses[label] += 1
+                    own = f"{label}-{uses[label]}" if uses[label] > 1 else label
+                    above = rf"{_caption(caption)}\label{{{own}}}\smallskip"
+                    parts.append(_table(block, above, start, paper.cites))
             elif name := save(block, "pdf"):
                 picture = rf"\includegraphics[width=0.9\linewidth]{{{name}}}"
                 parts.append(_float("figure", picture, _caption(f"{title} {block.caption}")))
-        if len(document.sections) > 2:
+            if len(parts) % _FLOATS_HELD == 0:
+                parts.append(r"\clearpage")
+        if len(document.sections) > 2 and not document.alone:
             parts.append(r"\clearpage")
     if document.methods:
-        parts.append(_paragraph("Methods", document.methods))
+        parts += [_paragraph("Methods", document.methods)]
     return "\n\n".join([*parts, r"\vcebenchend"]) + "\n"
 
 
-def _table(table: Table, title: str, start: int) -> str:
+def _table(table: Table, above: str, start: int, cites: Mapping[str, str]) -> str:
     columns = "l" * table.names + "r" * (len(table.header) - table.names)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    lines += [" & ".join(map(_escaped, table.header)) + r" \\", r"\midrule"]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *_spans(table)]
+    lines += [" & ".join(map(escaped, table.header)) + r" \\", r"\midrule"]
+    citable = {i for i in range(table.names) if table.header[i] in ("Model", "Strategy")}
     for index, row in enumerate(table.rows[start : start + _ROWS_PER_FLOAT], start):
         if table.starts_block(index):
             lines.append(r"\addlinespace")
-        lines.append(" & ".join(map(_value, row)) + r" \\")
+        cells = [
+            escaped(str(value)) if i < table.names else _score(value) for i, value in enumerate(row)
+        ]
+        for i in (i for i in citable if row[i].text in cites):
+            cells[i] += rf"~\cite{{{cites[row[i].text]}}}"
+        lines.append(" & ".join(cells) + r" \\")
     tabular = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
     fitted = rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{tabular}}}"
-    text = _float("table", _caption(f"{title} {table.note}") + r"\smallskip", fitted)
+    text = _float("table", above, fitted)
     # LaTeX holds only so many unplaced floats.
     return text + r"\clearpage" if len(table.rows) > _ROWS_PER_FLOAT else text
+
+
+def _spans(table: Table) -> list[str]:
+    width = table.span_width
+    titles = [rf"\multicolumn{{{width}}}{{c}}{{{escaped(span)}}}" for span in table.spans]
+    starts = range(table.names + 1, len(table.header) + 1, width)
+    rules = "".join(rf"\cmidrule(lr){{{start}-{start + width - 1}}}" for start in starts)
+    return [" & ".join([""] * table.names + titles) + r" \\", rules] if titles else []
 
 
 def _float(kind: str, *lines: str) -> str:
@@ -78,30 +105,22 @@ def _float(kind: str, *lines: str) -> str:
 
 
 def _caption(text: str) -> str:
-    return rf"\caption{{{_escaped(text)}}}"
+    return rf"\caption{{{escaped(text)}}}"
 
 
 def _paragraph(title: str, text: str) -> str:
-    return rf"\paragraph{{{_escaped(title)}.}} {_escaped(text)}"
+    return rf"\paragraph{{{escaped(title)}.}} {escaped(text)}"
 
 
-def _value(value: Value) -> str:
-    text = _escaped(str(value))
-    return rf"\textbf{{{text}}}" if value.bold else text
-
-
-def _escaped(text: str) -> str:
-    plain = unicodedata.normalize("NFC", " ".join(text.split()))
-    return "".join(map(_character, re.sub(r"-(?=-)", "-\0", plain)))
-
-
-def _character(character: str) -> str:
-    """pdfLaTeX stops at a character that its fonts lack, so those are written as code points."""
-    if character == "\0":
-        return "{}"  # Keeps two hyphens from becoming a dash.
-    if character in _SIGNS or " " <= character <= "~":
-        return _SIGNS.get(character, character)
-    parts = unicodedata.normalize("NFD", character)
-    if parts[0].isascii() and parts[1:] in _ACCENTS:
-        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
-    return f"(U+{ord(character):04X})"
+def _score(value: Value) -> str:
+    """Signs take no room, so that the digits line up."""
+    text = escaped(value.text) + r"\rlap{$^{*}$}" * value.starred
+    text += rf" {{\scriptsize\,$\pm$ {escaped(value.spread)}}}" * bool(value.spread)
+    text = rf"\textbf{{{text}}}" if value.bold else text
+    if value.mark == "≈":
+        return text + (
+            r"\rlap{$^{\;\;\approx}$}"
+            if value.starred and not value.spread
+            else r"\rlap{$^{\approx}$}"
+        )
+    return f"{text} {escaped(value.mark)}".rstrip()

@@ -2,25 +2,32 @@
 
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 from urllib.parse import quote
 
 from vcebench.messages import printable
-from vcebench.reporting.document import Document, Picture, Table, Value
+from vcebench.reporting.document import Document, Picture, Table, Value, caption_of
 
 SavePicture = Callable[[Picture, str], str | None]
 """Writes a picture in a format and returns its file's name, or None if there is no folder."""
 
 
 def as_markdown(document: Document, save: SavePicture) -> str:
+    if document.alone:
+        tables = ((s, b) for s in document.sections for b in s.blocks if isinstance(b, Table))
+        return "\n".join(
+            f"{_table(table)}\n\n{_escaped(caption_of(table, section))}\n"
+            for section, table in tables
+        )
     parts = [f"# {_escaped(document.title)}"]
-    parts += ["\n".join(f"    {_one_line(command)}" for command in document.commands)]
+    parts += [f"    {_one_line(command)}" for command in document.commands]
     for section in document.sections:
         parts += [f"## {_escaped(section.title)}", _escaped(section.lead)]
         for block in section.blocks:
             if isinstance(block, Table):
-                parts += [f"### {block.title}", _table(block), _escaped(block.note)]
+                parts += [f"### {_escaped(block.title)}", _table(block), _escaped(block.note)]
             elif name := save(block, "png"):
-                parts += [f"![{block.title}]({quote(name)})", _escaped(block.caption)]
+                parts += [f"![{_escaped(block.title)}]({quote(name)})", _escaped(block.caption)]
         parts += ["### Notes", "\n".join(f"- {_escaped(note)}" for note in section.notes)]
     if document.methods:
         parts += ["## Methods", _escaped(document.methods)]
@@ -29,7 +36,9 @@ def as_markdown(document: Document, save: SavePicture) -> str:
 
 def _table(table: Table) -> str:
     rule = [":--" if index < table.names else "--:" for index in range(len(table.header))]
-    lines = [list(map(_escaped, table.header)), rule, *([*map(_value, r)] for r in table.rows)]
+    above = [""] * table.names + [span for span in table.spans for _ in range(table.span_width)]
+    header = [", ".join(filter(None, both)) for both in zip_longest(table.header, above)]
+    lines = [list(map(_escaped, header)), rule, *([*map(_value, r)] for r in table.rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

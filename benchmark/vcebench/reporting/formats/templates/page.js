@@ -6,7 +6,7 @@ document.querySelector("#filter").addEventListener("input", (event) => {
   }
 });
 
-for (const heading of document.querySelectorAll("th")) {
+for (const heading of document.querySelectorAll("th[scope=col]")) {
   heading.addEventListener("click", () => {
     const sign = heading.getAttribute("aria-sort") === "descending" ? 1 : -1;
     for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");

@@ -1,0 +1,58 @@
+"""One seed's scores, pooled over its folds: all that the statistics need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vcebench.analysis.statistics import Floats
+from vcebench.scoring.aggregate import Columns, aggregate, weights
+from vcebench.store.evaluations import added_means
+from vcebench.store.records import MetricColumn
+from vcebench.store.results import Result
+from vcebench.suite.metrics import MEANS
+
+
+@dataclass(frozen=True)
+class Pooled:
+    scores: Mapping[str, float]
+    shares: Floats
+    """Of the mean, for each group that shows foreground, in the order of their names."""
+    by_group: Mapping[str, Floats]
+    """Only metrics that are means over frames have a score for each group."""
+
+
+@dataclass(frozen=True, eq=False)
+class PublishedResult(Result):
+    """A cell of a published board, which has no files and no frames."""
+
+    pooled: Pooled = field(kw_only=True)
+
+    @property
+    def scores(self) -> dict[str, float | int | None]:
+        return self.record.scores
+
+
+def is_a_mean(column: MetricColumn) -> bool:
+    return bool(column.key) or column.label in MEANS
+
+
+def frames_of(folds: Sequence[Result]) -> Columns:
+    found = [fold.frame_scores for fold in folds]
+    return {name: np.concatenate([scores[name] for scores in found]) for name in found[0]}
+
+
+def pool(folds: Sequence[Result]) -> Pooled:
+    """A published cell already carries its whole seed."""
+    if published := [fold.pooled for fold in folds if isinstance(fold, PublishedResult)]:
+        return published[0]
+    frames, columns = frames_of(folds), folds[0].columns
+    present = frames["true"] > 0
+    member_of = np.unique(frames["group"][present], return_inverse=True)[1]
+    weight = weights(frames)[present]
+    shares = np.bincount(member_of, weight).astype(float)
+    by_group = {
+        name: np.bincount(member_of, weight * frames[name][present]) / shares
+        for name in {"dice", *(column.label for column in columns if is_a_mean(column))}
+    }
+    return Pooled(aggregate(frames) | added_means(frames, columns), shares, by_group)

@@ -1,0 +1,52 @@
+"""The stored results that a report is made from, and what the statistics say of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from vcebench.analysis.boards import gather_boards
+from vcebench.analysis.columns import DICE, joined, picked
+from vcebench.analysis.comparisons import judge
+from vcebench.analysis.pooling import is_a_mean
+from vcebench.reporting.scores import Judged
+from vcebench.store.leaderboards import Run
+from vcebench.store.records import Leaderboard, MetricColumn
+from vcebench.store.results import Result, read_results
+from vcebench.suite.planned import Comparison
+
+
+@dataclass(frozen=True)
+class Source:
+    """Leaderboards whose rows may be ranked together."""
+
+    leaderboards: Sequence[Leaderboard]
+    results: list[list[Result]]
+    metrics: list[MetricColumn]
+    """Empty if nobody chose any."""
+    title: str = ""
+    """Given if the report holds other sources too."""
+
+    @classmethod
+    def read(cls, runs: Sequence[Run], metrics: Sequence[str] = (), title: str = "") -> "Source":
+        leaderboards = [run.leaderboard for run in runs]
+        columns = joined([leaderboard.metrics for leaderboard in leaderboards])
+        columns = picked(metrics, columns) if metrics else columns
+        return cls(leaderboards, [_results(run, columns) for run in runs], columns, title)
+
+    def judged(self, baseline: Mapping[str, str]) -> list[list[Judged]]:
+        """For each basis, its test sets."""
+        plans = [leaderboard.comparisons for leaderboard in self.leaderboards]
+        # Beside a run that planned some, one that planned none has planned every gain.
+        planned = [one for plan in plans for one in plan or [Comparison()]] if any(plans) else []
+        tested = {column.label: column for column in (DICE, *self.metrics) if is_a_mean(column)}
+        return [
+            [
+                Judged(board, {k: judge(board, c, baseline, planned) for k, c in tested.items()})
+                for board in boards
+            ]
+            for boards in gather_boards(self.results)
+        ]
+
+
+def _results(run: Run, columns: list[MetricColumn]) -> list[Result]:
+    leaderboard = run.leaderboard.model_copy(update={"metrics": columns})
+    return read_results(replace(run, leaderboard=leaderboard))
