@@ -162,6 +162,8 @@ def test_a_full_disk_is_named_and_keeps_the_finished_cells(tmp_path):
 def test_every_gpu_takes_cells_and_threads_are_shared_out(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
+    monkeypatch.setattr("torch.cuda.get_arch_list", lambda: ["sm_90"])
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda _: (9, 0))
     monkeypatch.setattr("torch.get_num_threads", lambda: 12)
     found = [
         [(s.device, s.threads) for s in find_slots(*given)]

@@ -10,8 +10,9 @@ import numpy as np
 
 from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
-from vcebench.files import PathLike, write_file
+from vcebench.files import PathLike
 from vcebench.media.overlays import draw_sheet, outlined
+from vcebench.outputs import OutputFolder
 from vcebench.plugin.registry import Registry
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.reporting.plots import render
@@ -58,7 +59,8 @@ def check_data(
     masked = index[index["mask"] != ""]
     foreground, pixels = int(masked["foreground"].sum()), (masked["height"] * masked["width"]).sum()
     if sheet and len(masked):
-        write_file(Path(sheet), _contact_sheet(data, masked.index.to_numpy()))
+        picture = _contact_sheet(data, masked.index.to_numpy())
+        OutputFolder(Path(sheet).parent).write_beside_edits(Path(sheet).name, picture)
     return DataReport(
         reader=choice.name,
         frames=len(index),
