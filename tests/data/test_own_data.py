@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import vcebench
-from support import cli, noise, save, square, write_folder, write_suite, write_video
+from support import cli, noise, save, square, write_folder, write_model, write_suite, write_video
 
 NAMES = [f"p{patient}_{frame}" for patient in range(6) for frame in range(2)]
 
@@ -130,10 +130,12 @@ def test_a_video_fills_a_pool_of_the_size_asked_for_and_negatives_are_scored(tmp
     }
     pool = [name for name, role in roles(tmp_path, **entry).items() if role == "unlabelled"]
     assert pool == [f"unlabelled/exam_{index:06}" for index in (0, 5, 10, 15)]
-    results = vcebench.run(
-        write_suite(tmp_path, datasets=[entry], strategies=["mean-teacher"]), tmp_path / "run"
+    plugin = write_model(tmp_path / "mine.py", "self.bias.data[1] = 99 if self.flag else -99")
+    models = [{"name": "mine", "flag": marks_everything} for marks_everything in (True, False)]
+    suite = write_suite(
+        tmp_path, plugins=plugin, datasets=[entry], models=models, strategies="mean-teacher"
     )
-    assert results["false_alarm_rate"].between(0, 1).all()
+    assert list(vcebench.run(suite, tmp_path / "run")["false_alarm_rate"]) == [1, 0]
     options = {"unlabelled": str(tmp_path / "exam.mkv"), "pool": 4}
     notes, shown = vcebench.check_data(root, options=options).notes, capfd.readouterr().err
     assert notes

@@ -1,12 +1,15 @@
 import pytest
 import timm
 import torch
-from safetensors.torch import save_file
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
 import vcebench
 from vcebench_plugins.models._upsample import double
 from vcebench_plugins.models.colour import Colour
+from vcebench_plugins.models.dinov2 import dinov2
 from vcebench_plugins.models.enet import ENet
 from vcebench_plugins.models.segnet import SegNet
 from vcebench_plugins.models.smp import Smp, linknet
@@ -54,11 +57,21 @@ def test_smp_takes_other_architectures_at_the_papers_size(architecture):
     assert network(torch.rand(1, 3, 336, 336)).shape == (1, 2, 336, 336)
 
 
-def test_a_pretrained_encoder_brings_its_normalisation():
+@pytest.mark.parametrize(
+    ("build", "repository", "layer"),
+    [
+        (Smp, "timm/resnet18.a1_in1k", "layer4.1.conv2.weight"),
+        (dinov2, "timm/vit_small_patch14_dinov2.lvd142m", "blocks.11.mlp.fc2.weight"),
+    ],
+)
+def test_a_pretrained_encoder_brings_its_weights_and_normalisation(build, repository, layer):
     try:
-        model = Smp(3, 2)
-    except vcebench.InputError as error:
-        pytest.skip(f"the weights could not be fetched: {error}")
+        published = load_file(hf_hub_download(repository, "model.safetensors"))
+    except LocalEntryNotFoundError:  # Only the lack of a network is excused, and no fault of ours.
+        pytest.skip("huggingface.co cannot be reached")
+    model = build(3, 2)
+    (found,) = (value for name, value in model.state_dict().items() if name.endswith(layer))
+    assert torch.equal(found, published[layer])
     assert model.normalise.mean.flatten().tolist() == pytest.approx([0.485, 0.456, 0.406])
     assert 0 < len(model.pretrained_parameters()) < len(list(model.parameters()))
 
