@@ -8,6 +8,7 @@ from .data.records import Lazy as Lazy
 from .data.records import Record as Record
 from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
+from .errors import require_extra as require_extra
 from .files import cache_folder as cache_folder
 from .inference.export import export as export
 from .inference.predict import predict as predict

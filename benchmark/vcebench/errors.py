@@ -36,6 +36,7 @@ def refuse(problems: Sequence[str], shown: int = 20) -> None:
 
 
 def require_extra(module: str, extra: str) -> ModuleType:
+    """Import a module, or say which of vcebench's extras brings it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

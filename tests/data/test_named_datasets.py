@@ -35,7 +35,7 @@ def server(tmp_path, monkeypatch):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, daemon=True).start()
-        monkeypatch.setattr(files, "URL", f"http://127.0.0.1:{running.server_port}/data.zip")
+        monkeypatch.setattr(files, "URL", f"http://127.0.0.1:{running.server_port}/WCEBleedGen.zip")
         monkeypatch.setenv("VCEBENCH_DATA", str(tmp_path / "home"))
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         running.answers = []

@@ -25,7 +25,9 @@ def print_plan(plan: pd.DataFrame) -> None:
 
 def describe_split(sides: dict[str, dict[str, int]]) -> str:
     return "; ".join(
-        f"{side} {counted(count['frames'], 'frame')} in {counted(count['groups'], 'group')}"
+        f"{side} {counted(count['frames'], 'frame')}"
+        + (f" of {counted(count['volumes'], 'volume')}" if "volumes" in count else "")
+        + f" in {counted(count['groups'], 'group')}"
         for side, count in sides.items()
         if count["frames"]
     )

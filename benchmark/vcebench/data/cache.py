@@ -15,11 +15,12 @@ from vcebench.data.records import Dataset, file_of
 from vcebench.digests import digest
 from vcebench.files import cache_folder
 from vcebench.plugin.sources import harness_digest
+from vcebench.suite.crop import Crop
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
+def cached_frames(dataset: Dataset, size: int, reader: str, crop: Crop | None = None) -> Frames:
     """`reader` identifies the plugin's code and options, on which lazy pixels depend."""
     stamps = [
         (
@@ -27,12 +28,14 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
             record.group,
             record.split,
             record.fold,
+            record.volume,
             *map(_stamp, (record.image, record.mask)),
         )
         for record in dataset.records
     ]
     settings = (
         size,
+        crop and crop.model_dump(),
         dataset.classes,
         dataset.mask_values,
         dataset.threshold,
@@ -50,7 +53,7 @@ def cached_frames(dataset: Dataset, size: int, reader: str) -> Frames:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             try:
-                decode_into(folder, dataset, size)
+                decode_into(folder, dataset, size, crop)
             except BaseException:
                 shutil.rmtree(folder)
                 raise

@@ -35,7 +35,24 @@ def content_problems(index: pd.DataFrame, dataset: Dataset) -> Iterator[str]:
             yield f"Frame '{unplaced}' has a mask but no split, while others have one. Give it one."
 
 
+def volume_problems(index: pd.DataFrame) -> Iterator[str]:
+    slices = index[index["labelled"] & (index["image"] != "")]
+    if (slices["volume"] != "").any():
+        for loose in slices["id"][slices["volume"] == ""]:
+            yield f"Frame '{loose}' is in no volume, while others are. Give it one."
+        shapes = slices[slices["volume"] != ""].drop_duplicates(["volume", "height", "width"])
+        for volume in shapes["volume"][shapes["volume"].duplicated()].unique():
+            yield f"The slices of '{volume}' differ in size, so they are not one volume."
+
+
 def content_notes(index: pd.DataFrame, dataset: Dataset, folds: list[Split]) -> Iterator[str]:
+    training = index.iloc[folds[0].train if folds else []]
+    if clipped := int((training["cropped_off"] > 0).sum()):
+        share = training["cropped_off"].sum() / training["foreground"].sum()
+        yield (
+            f"The crop cuts into {counted(clipped, 'training mask')}, and takes {share:.1%} of the "
+            "training foreground. Where frames are scored, what it takes counts as missed."
+        )
     full = index["id"][index["fills_rim"]]
     if len(full) and not dataset.mask_values and not dataset.published_fingerprint:
         yield (
@@ -68,9 +85,13 @@ def leaks(frames: Frames, sides: Names) -> Iterator[str]:
     """Each group and each picture that a fixed split puts on two sides."""
     index = frames.index.assign(side=sides, picture=frames.lookalikes(_SAME_PICTURE))
     index = index[index["image"] != ""]
-    for column in ("group", "image", "picture"):
+    for column in ("group", "volume", "image", "picture"):
         for shared, first, second in _on_two_sides(index[index[column] != ""], column):
-            what = f"share the group '{shared}'" if column == "group" else "are duplicates"
+            what = (
+                "are duplicates"
+                if column in ("image", "picture")
+                else f"share the {column} '{shared}'"
+            )
             yield f"Leak: {first} and {second} {what}. Move or remove one side's frames."
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import re
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from vcebench.digests import digest
 from vcebench.errors import InputError
 from vcebench.files import write_file
 from vcebench.media.images import Pixels, read_frame
+from vcebench.suite.crop import Crop
 
 Rows = NDArray[np.int64]
 
@@ -50,6 +52,37 @@ class Frames:
         """Every class's name, background first."""
         return ["background", *self.files.header["classes"]]
 
+    @functools.cached_property
+    def crop(self) -> Crop | None:
+        """What `images` and `masks` lack, and `truth` has."""
+        stored = self.files.header.get("crop")
+        return Crop(**stored) if stored and any(stored.values()) else None
+
+    @property
+    def has_volumes(self) -> bool:
+        return any(self.files.header["frames"].get("volume", ()))
+
+    def units(self, rows: Rows) -> dict[str, list[int]]:
+        """What is scored as one, by name: each volume's slices in order, or else each frame."""
+        facts = self.files.header["frames"]
+        found: dict[str, list[int]] = {}
+        for row in np.asarray(rows).tolist():
+            found.setdefault(self._unit_names[row], []).append(row)
+        for slices in (slices for slices in found.values() if slices[1:]):
+            slices.sort(key=lambda row: _natural(facts["id"][row]))
+        return found
+
+    def slices(self, unit: str) -> list[int]:
+        """The rows with masks that a line of `frames.csv` stands for."""
+        rows = np.flatnonzero((np.array(self._unit_names) == unit) & self.index["labelled"])
+        return self.units(rows)[unit]
+
+    @functools.cached_property
+    def _unit_names(self) -> list[str]:
+        facts = self.files.header["frames"]
+        volumes = facts.get("volume", facts["id"])
+        return [volume or name for volume, name in zip(volumes, facts["id"], strict=True)]
+
     @property
     def problems(self) -> list[str]:
         return [problem for found in self.index["problems"] for problem in found]
@@ -59,11 +92,12 @@ class Frames:
         index = self.index[self.index["labelled"]] if labelled_only else self.index
         return digest(sorted(index[["id", "image", "mask"]].to_numpy().tolist()))
 
-    def content(self, rows: Rows, *, masks: bool) -> str:
+    def content(self, rows: Rows, *, masks: bool, cropped: bool = True) -> str:
         """A digest of what a network or a metric would be given for these rows, in this order."""
         facts = self.files.header["frames"]
         kinds = ("image", "mask") if masks else ("image",)
-        return digest([[facts[kind][row] for row in rows] for kind in kinds])
+        crop = [dict(self.crop)] if cropped and self.crop else []
+        return digest([[facts[kind][row] for row in rows] for kind in kinds], *crop)
 
     def ids(self, rows: Rows) -> list[str]:
         return list(self.index["id"].iloc[rows])
@@ -106,7 +140,12 @@ class Frames:
         return labels
 
 
-@functools.lru_cache(maxsize=2)
+def _natural(name: str) -> list[str | int]:
+    """So that slice 2 comes before slice 10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", name))]
+
+
+@functools.lru_cache(maxsize=8)
 def open_frames(folder: Path) -> Frames:
     """A worker reads an index once, however many cells use it."""
     return Frames(folder)

@@ -13,12 +13,13 @@ def merged_groups(frames: Frames, near_duplicate: float) -> NDArray[np.object_]:
     index = frames.index
     labels = frames.lookalikes(near_duplicate)
     rows = pd.Series(np.arange(len(index)))
-    for column in ("group", "image"):
+    for column in ("group", "image", "volume"):
         given = rows[index[column] != ""]
         firsts = given.groupby(index[column]).transform("first")
         labels = joined(labels, given.to_numpy(), firsts.to_numpy())
     # Named after a labelled frame, so that adding unlabelled ones renames nothing.
-    names = index["group"].where(index["group"] != "", index["id"])
+    units = index["volume"].where(index["volume"] != "", index["id"])
+    names = index["group"].where(index["group"] != "", units)
     ranked = pd.DataFrame({"unlabelled": ~index["labelled"], "name": names, "label": labels})
     ranked = ranked.sort_values(["unlabelled", "name"])
     return np.asarray(ranked.groupby("label")["name"].transform("first").sort_index(), object)

@@ -19,18 +19,25 @@ _HEADING = re.compile(r"\"?(id|image|img|file|frame|name|path)s?[ _]?(id|name|pa
 Parts = tuple[str, ...]
 
 
-def listed_rows(path: Path, ids: Sequence[str], files: Sequence[str]) -> list[int]:
+def listed_rows(
+    path: Path, ids: Sequence[str], files: Sequence[str], volumes: Sequence[str]
+) -> list[int]:
     """The frames that a file lists, as places in `ids`. `files` are their images, or blank.
 
     A line is an id, a file name, a path or an "image mask" pair, and must fit exactly one frame.
+    A volume's name stands for all its slices.
     """
-    frames = _FrameNames(ids, files)
+    frames, slices = _FrameNames(ids, files), defaultdict(list)
+    for row, volume in enumerate(volumes):
+        slices[_parts(volume)].append(row)
+    slices.pop((), None)
     rows: list[int] = []
     problems = []
     for number, line in _lines(path):
         found = next(filter(None, map(frames.named, _readings(line))), [])
-        if len(found) == 1:
-            rows += found
+        whole = next(filter(None, (slices.get(_parts(text)) for text in _readings(line))), [])
+        if whole or len(found) == 1 or (found and found == slices.get(_parts(volumes[found[0]]))):
+            rows += whole or found
         elif found:
             problems.append(
                 f"{path}:{number}: '{line}' could be '{ids[found[0]]}' or '{ids[found[1]]}'. "
@@ -49,7 +56,7 @@ def with_lists(dataset: Dataset, lists: Mapping[str, Path]) -> Dataset:
     sides: dict[int, str] = {}
     for side, path in lists.items():
         try:
-            rows = listed_rows(path, *names)
+            rows = listed_rows(path, *names, [record.volume or "" for record in records])
         except InputError as error:
             problems += str(error).splitlines()
             continue

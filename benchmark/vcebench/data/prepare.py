@@ -1,12 +1,13 @@
 """A suite's dataset entry, taken all the way to checked frames and splits."""
 
 import functools
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vcebench.data import checks
 from vcebench.data.cache import cached_frames
-from vcebench.data.frames import Frames
+from vcebench.data.frames import Frames, Rows
 from vcebench.data.groups import merged_groups
 from vcebench.data.lists import with_lists
 from vcebench.data.records import Dataset
@@ -18,7 +19,7 @@ from vcebench.media.masks import MaskRule
 from vcebench.plugin.registry import Plugin
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.choices import Choice
-from vcebench.suite.schema import SplitSettings
+from vcebench.suite.schema import DatasetSettings, SplitSettings
 
 MAX_CLASSES = IGNORE - 1
 
@@ -51,7 +52,7 @@ class PreparedData:
         """Covers the side and the group of each labelled frame, in each fold."""
         return digest(
             [
-                (self.frames.ids(rows), list(self.groups[rows]))
+                self.names(rows)
                 for split in self.folds
                 for rows in (split.train, split.val, split.test)
             ]
@@ -61,11 +62,17 @@ class PreparedData:
     def pool_fingerprint(self) -> str:
         return digest([self.frames.ids(split.pool) for split in self.folds])
 
+    def names(self, rows: Rows) -> list[list[str]]:
+        """What the scores of these rows are stored under."""
+        volumes = [list(self.frames.index["volume"].iloc[rows])] if self.frames.has_volumes else []
+        return [self.frames.ids(rows), list(self.groups[rows]), *volumes]
+
     def counts(self) -> list[dict[str, dict[str, int]]]:
-        """For each fold and side, its numbers of frames and of groups."""
+        """For each fold and side, its numbers of frames, of groups and of any volumes."""
         return [
             {
                 side: {"frames": len(rows), "groups": len(set(self.groups[rows]))}
+                | ({"volumes": len(self.frames.units(rows))} if self.frames.has_volumes else {})
                 for side, rows in vars(split).items()
                 if side != "train_classes"
             }
@@ -74,12 +81,13 @@ class PreparedData:
 
 
 def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedData:
-    settings = SplitSettings(**choice.harness_options)
-    dataset = _listed(_build(plugin, choice), settings)
-    frames = cached_frames(dataset, size, digest(choice.identity, choice.source))
+    settings = DatasetSettings(**choice.harness_options)
+    dataset = _listed(_in_volumes(_build(plugin, choice), settings.volume), settings)
+    frames = cached_frames(dataset, size, digest(choice.identity, choice.source), settings.crop)
     index = frames.index
     groups = merged_groups(frames, settings.near_duplicate)
     problems = [*dataset.problems, *frames.problems, *checks.content_problems(index, dataset)]
+    problems += checks.volume_problems(index)
     caveats, unsplittable = list(dataset.caveats), ""
     try:
         sides = sides_by_fold(index, groups, settings) if index["foreground"].any() else []
@@ -107,6 +115,20 @@ def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedD
         problems=list(dict.fromkeys(problems)),
     )
     return PreparedData(facts, frames, groups, folds, unsplittable)
+
+
+def _in_volumes(dataset: Dataset, pattern: re.Pattern[str] | None) -> Dataset:
+    if pattern is None:
+        return dataset
+    found = [pattern.search(record.id) for record in dataset.records]
+    if not any(found):
+        example = dataset.records[0].id
+        raise InputError(f"the pattern under 'volume:' matches no id. One is '{example}'.")
+    records = [
+        replace(record, volume=match and match[1 if match.lastindex else 0])
+        for record, match in zip(dataset.records, found, strict=True)
+    ]
+    return replace(dataset, records=records)
 
 
 def _listed(dataset: Dataset, settings: SplitSettings) -> Dataset:

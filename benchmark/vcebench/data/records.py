@@ -39,13 +39,17 @@ class Record:
     split: Literal["train", "val", "test"] | None = None
     fold: int | None = None
     """The fold, from 0, that tests this frame when a suite asks for the dataset's own folds."""
+    volume: str | None = None
+    """Slices that share this are scored as one, stacked by the numbers in their ids."""
 
     def __post_init__(self) -> None:
         for name in ("image", "mask"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, Path(value))
         object.__setattr__(self, "id", str(self.id))
-        object.__setattr__(self, "group", None if self.group is None else str(self.group))
+        for name in ("group", "volume"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(value))
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Dataset:
     """Whether masks fit a photo as its EXIF tag turns it. Needed where the sizes cannot tell."""
     lists: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Split lists that came with the data, by side. A suite's `lists:` replaces them."""
+    budgets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The literature's labelled sets, as ids. Each name is a number and a word: '3 patients'."""
     citation: str = ""
     licence: str = ""
     caveats: Sequence[str] = ()

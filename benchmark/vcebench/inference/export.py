@@ -57,6 +57,9 @@ def export(
         raise RunStopped(f"torch cannot export this model to ONNX: {reason}") from error
     assert program is not None
     program.model.metadata_props["classes"] = ",".join(model.classes)
+    program.model.metadata_props["flips"] = str(model.members[0].flips).lower()
+    if model.crop:
+        program.model.metadata_props["crop"] = model.crop.model_dump_json()
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, with this machine's paths.
     content = program.model_proto.SerializeToString()

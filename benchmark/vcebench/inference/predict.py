@@ -78,7 +78,7 @@ def _predict_images(
     def readable() -> Iterator[tuple[Path, Pixels]]:
         for path, name in names.items():
             try:
-                yield name, read_frame(path)
+                yield name, _fitting(read_frame(path), model, path)
             except InputError as error:
                 problems.append(str(error))
 
@@ -89,6 +89,15 @@ def _predict_images(
             Image.fromarray(outlined(frame, mask)).save(picture, "PNG", compress_level=1)
             out.write("overlays" / name, picture.getvalue())
     return Prediction(len(names) - len(problems), None, problems)
+
+
+def _fitting(frame: Pixels, model: Predictor, path: Path) -> Pixels:
+    try:
+        if model.crop:
+            model.crop.cut(frame)
+    except InputError as error:
+        raise InputError(f"{path}: is too small for the model's crop, {model.crop}.") from error
+    return frame
 
 
 def _output_names(source: Path, out: Path) -> dict[Path, Path]:

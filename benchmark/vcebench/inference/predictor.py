@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +26,7 @@ from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.reading import Damaged
 from vcebench.store.records import PluginUse
 from vcebench.store.trainings import WEIGHTS
+from vcebench.suite.crop import Crop
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network
 from vcebench.training.modes import Mode, best_precision
@@ -40,6 +41,7 @@ class Predictor:
     size: int
     classes: list[str]
     """Background first."""
+    crop: Crop | None = None
 
     @property
     def device(self) -> str:
@@ -60,19 +62,22 @@ class Predictor:
     ) -> Iterator[tuple[T, Pixels, Pixels]]:
         for batch, probabilities in self.batches(frames):
             for (tag, frame), own in zip(batch, probabilities, strict=True):
-                yield tag, frame, mask_at(own, frame.shape[0], frame.shape[1])
+                yield tag, frame, mask_at(own, frame.shape[0], frame.shape[1], self.crop)
 
     def batches(
         self, frames: Iterable[tuple[T, Pixels]]
     ) -> Iterator[tuple[list[tuple[T, Pixels]], Tensor]]:
-        """Tagged frames, with their probabilities at the training size."""
+        """Tagged frames, with their probabilities as the network sees them: cropped and resized."""
         with ThreadPoolExecutor(_RESIZING_THREADS) as pool:
-            resized = ((pair, pool.submit(resize_frame, pair[1], self.size)) for pair in frames)
+            resized = ((pair, pool.submit(self._input, pair[1])) for pair in frames)
             for batch in batches_ahead(resized, self.members[0].batch):
                 pixels = [small.result() for _, small in batch]
                 each = [member.probabilities(pixels) for member in self.members]
                 mean = torch.stack(each).mean(dim=0) if len(each) > 1 else each[0]
                 yield [tagged for tagged, _ in batch], mean
+
+    def _input(self, frame: Pixels) -> Pixels:
+        return resize_frame(self.crop.cut(frame) if self.crop else frame, self.size)
 
 
 def load_model(
@@ -84,9 +89,9 @@ def load_model(
     """
     registry, chosen = Registry(plugins), find_devices(device)[0]
     loaded = [_load(EvaluationFolder(Path(cell).expanduser()), registry, chosen) for cell in cells]
-    if len({(one.size, *one.classes) for one in loaded}) != 1:
-        raise InputError("Name at least one cell. An ensemble's must share train.size and classes.")
-    return Predictor([one.members[0] for one in loaded], loaded[0].size, loaded[0].classes)
+    if len({(one.size, one.crop, *one.classes) for one in loaded}) != 1:
+        raise InputError("Name at least one cell. An ensemble's must share size, crop and classes.")
+    return replace(loaded[0], members=[one.members[0] for one in loaded])
 
 
 def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predictor:
@@ -108,7 +113,8 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         plugin = registry.find(ModelSpec, model.name)
         network = build_network(plugin, _options(plugin, model, folder), len(record.classes))
         network.model.load_state_dict(load(weights))
-        size = TrainSettings(size=record.settings.train["size"]).size
+        scoring = record.settings.scoring
+        size = TrainSettings(size=scoring.size or record.settings.train["size"]).size
         precision = "float32" if how.precision == "float32" else best_precision(device)
         replays = device != "cpu" and plugin.spec.capturable and record.settings.train["capture"]
         mode = Mode(device, precision, how.channels_last, captured=replays)
@@ -116,7 +122,8 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         raise Damaged(folder.path / WEIGHTS, advice) from error
     except (KeyError, TypeError, ValueError, RuntimeError, OSError) as error:
         raise InputError(f"{folder.path}: cannot be loaded: {str(error)[:400]}") from error
-    return Predictor([Segmenter(mode.place(network).eval(), mode, size)], size, record.classes)
+    segmenter = Segmenter(mode.place(network).eval(), mode, size, scoring.flips)
+    return Predictor([segmenter], size, record.classes, record.settings.crop)
 
 
 def _options(

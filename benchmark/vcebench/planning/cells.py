@@ -40,6 +40,8 @@ class Cell:
     recipe_plugins: RecipePlugins
     scoring: Scoring
     metrics: Sequence[MetricColumn]
+    scored_data: PreparedData
+    """Its data, decoded at the size at which it is scored."""
     reads_unlabelled: bool = True
     """Only building the strategy can show that it does not."""
 
@@ -111,7 +113,8 @@ class Cell:
         data = self.data
         pool = self.reads_unlabelled and (data.fingerprint, data.pool_fingerprint)
         chosen_by = self.scoring.checkpoint == "best" and self.train.validations
-        return digest(self._method, pool, chosen_by, str(self.selection.budget))
+        crop = [dict(data.frames.crop)] if data.frames.crop else []
+        return digest(self._method, pool, chosen_by, str(self.selection.budget), *crop)
 
     @functools.cached_property
     def compilation(self) -> str:
@@ -151,6 +154,8 @@ class Cell:
                 fold=chosen.fold,
                 seed=chosen.seed,
                 split=self.split,
+                scoring=self.scoring,
+                crop=self.scored_data.frames.crop,
             ),
             classes=data.frames.classes,
             data_fingerprint=data.fingerprint,

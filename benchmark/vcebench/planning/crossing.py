@@ -10,6 +10,7 @@ from vcebench.errors import InputError, refuse
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.planning.entries import metric_columns
+from vcebench.planning.labelled import Budgets
 from vcebench.planning.selection import Selection
 from vcebench.planning.winners import families
 from vcebench.plugin.specs import DatasetSpec
@@ -20,8 +21,9 @@ from vcebench.suite.load import Suite
 from vcebench.suite.recipe_plugins import recipe_plugins
 
 
-def plan_cells(suite: Suite) -> list[Cell]:
-    cells = [cell for dataset in suite.datasets for cell in _cells_on(dataset, suite)]
+def plan_cells(suite: Suite, budgets: Budgets | None = None) -> list[Cell]:
+    budgets = budgets or Budgets(suite)
+    cells = [cell for dataset in suite.datasets for cell in _cells_on(dataset, suite, budgets)]
     if not cells:
         raise InputError(f"{suite.document.place('exclude')}: this leaves no cell to run.")
     datasets = {(cell.dataset.label, id(cell.data)): cell.data for cell in cells}
@@ -39,7 +41,7 @@ def plan_cells(suite: Suite) -> list[Cell]:
     return cells
 
 
-def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
+def _cells_on(dataset: Choice, suite: Suite, budgets: Budgets) -> Iterator[Cell]:
     @functools.cache
     def prepared(size: int) -> PreparedData:
         return _checked_data(dataset, size, suite)
@@ -48,16 +50,14 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
     def selections(size: int, budget: Budget) -> list[Selection]:
         data = prepared(size)
         try:
-            return [
-                Selection.draw(data, budget, fold, seed)
-                for fold in range(len(data.folds))
-                for seed in suite.seeds
-            ]
+            return budgets.selections(data, budget)
         except InputError as error:
             place = suite.document.place("budgets", suite.budgets.index(budget))
             raise InputError(f"{place}: in '{dataset.label}', {error}") from error
 
     scoring, metrics = Scoring(**suite.evaluation.model_dump()), metric_columns(suite)
+    if {train.size for train, _ in suite.trains} == {scoring.size}:
+        scoring = scoring.model_copy(update={"size": None})
     axes = itertools.product(suite.models, suite.strategies, suite.trains, suite.budgets)
     for model, strategy, (shared, of_train), budget in axes:
         labels = {"dataset": dataset.label, "model": model.label, "strategy": strategy.label}
@@ -84,6 +84,7 @@ def _cells_on(dataset: Choice, suite: Suite) -> Iterator[Cell]:
                 plugins,
                 scoring,
                 metrics,
+                prepared(scoring.size or shared.size),
             )
 
 

@@ -11,6 +11,7 @@ from vcebench.planning.cells import Cell
 from vcebench.planning.comparable import check_comparisons
 from vcebench.planning.crossing import plan_cells
 from vcebench.planning.entries import leaderboard_key, leaderboard_of
+from vcebench.planning.labelled import Budgets
 from vcebench.planning.states import State, state_of
 from vcebench.planning.winners import winners_on_test
 from vcebench.store.leaderboards import Run, RunFolder
@@ -32,7 +33,9 @@ class Plan:
         folder = Path(out).expanduser() if out else default
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--out {folder}: that is a file. Name a folder.")
-        plan = cls(suite, folder, plan_cells(suite))
+        cells = plan_cells(suite, budgets := Budgets(suite))
+        suite = replace(suite, comparisons=[c.renamed(budgets.labels) for c in suite.comparisons])
+        plan = cls(suite, folder, cells)
         if suite.comparisons:
             check_comparisons(suite, leaderboard_of(suite, "", plan.planned, False).entries)
         # Such a cell is stored only once its strategy was seen to read no unlabelled frame.

@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Literal
 
-from vcebench.data.budgets import labelled_rows, unlabelled_rows
+from vcebench.data.budgets import unlabelled_rows
 from vcebench.data.frames import Rows
 from vcebench.data.prepare import PreparedData
 from vcebench.digests import digest
@@ -17,14 +17,10 @@ HeldOut = Literal["val", "test"]
 class Selection:
     data: PreparedData
     budget: Budget
+    """As rows show it, so a file of ids goes by its count."""
     fold: int
     seed: int
     labelled: Rows
-
-    @classmethod
-    def draw(cls, data: PreparedData, budget: Budget, fold: int, seed: int) -> "Selection":
-        labelled = labelled_rows(data.folds[fold], data.groups, budget, fold, seed)
-        return cls(data, budget, fold, seed, labelled)
 
     @functools.cached_property
     def drawn(self) -> int:
@@ -50,10 +46,10 @@ class Selection:
     @functools.cached_property
     def held_out_content(self) -> dict[HeldOut, str]:
         """Ids and groups count too, since scores are stored under them."""
-        frames, groups = self.data.frames, self.data.groups
+        data = self.data
         splits: tuple[HeldOut, ...] = "val", "test"
         return {
-            split: digest(frames.content(rows, masks=True), frames.ids(rows), list(groups[rows]))
+            split: digest(data.frames.content(rows, masks=True), *data.names(rows))
             for split in splits
             for rows in [self.held_out(split)]
         }

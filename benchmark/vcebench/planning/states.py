@@ -36,7 +36,7 @@ def state_of(cell: Cell, out: Path, forced: str = "") -> State:
         elif cell.validation not in ("", record.validation):
             reason = "not yet validated"
         elif not training or training.attempt == record.attempt:
-            folder.check(record, cell.data.frames.ids(cell.scored))
+            folder.check(record, cell.scored_data.frames.ids(cell.scored))
             if folder.lacks(record, cell.metrics):
                 return State("measuring", "scored, but for a new metric")
             return State("nothing", "cached")

@@ -122,7 +122,7 @@ class CellRunner:
             measure_it = functools.partial(
                 measure,
                 cell.evaluation(out),
-                cell.data.frames,
+                cell.scored_data.frames,
                 cell.metrics,
                 self._trainer.registry,
             )

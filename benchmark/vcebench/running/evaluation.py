@@ -31,10 +31,11 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     kept = same_kind or how.precision == "float32" or cell.train.precision != "auto"
     precision = how.precision if kept else best_precision(trainer.device)
     mode = Mode(trainer.device, precision, how.channels_last, captured=how.captured and same_kind)
-    frames, rows = cell.data.frames, cell.scored
-    masks = TimedMasks(Segmenter(mode.place(network).eval(), mode, cell.train.size), frames, rows)
+    frames, groups, rows = cell.scored_data.frames, cell.scored_data.groups, cell.scored
+    segmenter = Segmenter(mode.place(network).eval(), mode, frames.size, cell.scoring.flips)
+    masks = TimedMasks(segmenter, frames, rows)
     with cell.evaluation(out).drafting() as draft:
-        lines = score_masks(frames, rows, cell.data.groups[rows], masks, draft.write_mask)
+        lines = score_masks(frames, rows, groups[rows], masks, draft.write_mask)
         draft.share(weights, WEIGHTS, stamp)
         draft.write(CURVE, curve_csv(training.curve))
         _keep_model_files(cell, draft, out)

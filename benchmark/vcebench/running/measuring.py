@@ -1,6 +1,5 @@
 """Scoring a cell's stored masks with plugins' metrics."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from vcebench.data.frames import Frames
@@ -11,7 +10,7 @@ from vcebench.messages import say
 from vcebench.plugin.registry import Registry
 from vcebench.plugin.specs import MetricSpec
 from vcebench.scoring.held_out import measure_masks
-from vcebench.store.evaluations import IDS, EvaluationFolder
+from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.leaderboards import Run, cached_frames_of
 from vcebench.store.reading import Damaged
 from vcebench.store.records import MetricColumn
@@ -27,7 +26,7 @@ def measure(
         if plugin.source != column.source:
             raise InputError(f"The metric '{column.name}' has been edited. Run the suite again.")
         metric = plugin.spec.build(**plugin.arguments(column.options))
-        ids = json.loads(folder.read(IDS, record))["test"]
+        ids = folder.scored_ids(record)
         values = measure_masks(frames, frames.rows(ids), _masks(folder, ids), metric, column.label)
         folder.write_metric(record, column, values)
 

@@ -16,7 +16,7 @@ from vcebench.plugin.registry import Registry
 from vcebench.reporting.report import write_summaries
 from vcebench.running.measuring import measure_outside_rows
 from vcebench.scoring.aggregate import SCORING_RULES
-from vcebench.scoring.held_out import score_masks
+from vcebench.scoring.held_out import Marked, score_masks
 from vcebench.scoring.predictions import Predictions
 from vcebench.store.leaderboards import Run, RunFolder, cached_frames_of
 from vcebench.store.records import Evaluation
@@ -37,9 +37,9 @@ def split_ids(suite: SuiteSource, *, overrides: Mapping[str, object] | None = No
         hidden = chosen.unlabelled[~pd.Index(chosen.unlabelled).isin(labelled)]
         roles = {"labelled": labelled, "unlabelled": hidden, "val": split.val, "test": split.test}
         for role, rows in roles.items():
-            frames = zip(chosen.data.frames.ids(rows), chosen.data.groups[rows], strict=True)
-            lines += [(*key, role, name, group) for name, group in frames]
-    return pd.DataFrame(lines, columns=["dataset", "budget", "fold", "seed", "role", "id", "group"])
+            lines += [(*key, role, *names) for names in zip(*chosen.data.names(rows), strict=True)]
+    columns = ["dataset", "budget", "fold", "seed", "role", "id", "group", "volume"]
+    return pd.DataFrame(lines, columns=columns[: max(map(len, lines))])
 
 
 def add_predictions(
@@ -59,8 +59,10 @@ def add_predictions(
     """
     run = Run.open(folder)
     like = _matching(run, {"dataset": dataset, "budget": budget, "seed": seed, "fold": fold})
-    facts, theirs = like.facts, like.frame_scores
-    frames, groups = cached_frames_of(facts), dict(zip(theirs["id"], theirs["group"], strict=True))
+    facts, theirs, frames = like.facts, like.frame_scores, cached_frames_of(like.facts)
+    rows = frames.rows(ids := like.folder.scored_ids(like.record))
+    group_of = dict(zip(theirs["id"], theirs["group"], strict=True))
+    groups = {row: group_of[unit] for unit, slices in frames.units(rows).items() for row in slices}
     row = digest("outside", label, facts.fingerprint, facts.split_fingerprint, like.entry.budget)
     place = f"outside/{digest(row, like.entry.split, like.entry.fold, like.entry.seed)}"
     names = {"model": label, "strategy": "", "variant": "", "baseline": False, "outside": True}
@@ -68,16 +70,17 @@ def add_predictions(
     indices = (
         {str(i): [i] for i in range(1, len(facts.classes))} if len(facts.classes) > 2 else None
     )
-    files = Predictions(Path(masks), groups, MaskRule(indices, threshold, as_flag))
-    rows = frames.rows(list(groups))
-    predicted = map(files.read, groups, map(frames.truth, rows))
+    files = Predictions(Path(masks), dict.fromkeys(ids), MaskRule(indices, threshold, as_flag))
+    predicted = map(Marked, map(files.read, ids, map(frames.truth, rows)))
     store = RunFolder(run.folder)
     with store.lock(Path(place).name), run.evaluation(entry).drafting() as draft:
-        lines = score_masks(frames, rows, groups.values(), predicted, draft.write_mask)
+        lines = score_masks(
+            frames, rows, map(groups.__getitem__, rows), predicted, draft.write_mask
+        )
         files.finish()
         with store.lock():
             store.save()
-        draft.finish(Evaluation(scoring_rules=SCORING_RULES), {"test": list(groups)}, lines)
+        draft.finish(Evaluation(scoring_rules=SCORING_RULES), {"test": ids}, lines)
         store.add_outside_row(entry)
     if any(column.key for column in run.leaderboard.metrics):
         measure_outside_rows(replace(run, entries=[entry]), Registry())

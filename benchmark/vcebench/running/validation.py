@@ -44,7 +44,7 @@ class Validator:
             return
         data, rows = self._cell.data, self._cell.selection.held_out("val")
         masks = TimedMasks(segmenter_of(trainer), data.frames, rows)
-        lines = score_masks(data.frames, rows, data.groups[rows], masks, lambda *_: None)
+        lines = score_masks(data.frames, rows, data.groups[rows], masks, distances=False)
         self.scores[step] = aggregate(as_columns(lines))["dice"]
         model = trainer.strategy.scored_network().model
         best = model.state_dict() if self.best_step == step else load_file(self._file)

@@ -31,6 +31,8 @@ def vet(cell: Cell, trainer: CellTrainer, trackers: Iterable[Choice]) -> Outcome
         with _only_refusals():
             network = Mode(trainer.device, channels_last=False).place(strategy.scored_network())
             outputs = require_logits(network, job.train.size, trainer.device)
+            if cell.scoring.size:
+                require_logits(network, cell.scoring.size, trainer.device)
             require_sound_parts(job, outputs > 1, trainer.device)
     except InputError as error:
         return Outcome("refused", str(error))
@@ -65,12 +67,11 @@ def pace_of(cell: Cell, cells: CellTrainer) -> Outcome:
     started = time.perf_counter()
     Trainer(job, trainer.mode)
     building = time.perf_counter() - started
-    frames, rows = cell.data.frames, cell.scored[:_TIMED_FRAMES]
-    segmenter = Segmenter(trainer.strategy.scored_network().eval(), trainer.mode, cell.train.size)
+    data, rows = cell.scored_data, cell.scored[:_TIMED_FRAMES]
+    network, frames = trainer.strategy.scored_network().eval(), data.frames
+    segmenter = Segmenter(network, trainer.mode, frames.size, cell.scoring.flips)
     list(TimedMasks(segmenter, frames, rows[:1]))
     started = time.perf_counter()
-    score_masks(
-        frames, rows, cell.data.groups[rows], TimedMasks(segmenter, frames, rows), lambda *_: None
-    )
+    score_masks(frames, rows, data.groups[rows], TimedMasks(segmenter, frames, rows))
     frame_seconds = (time.perf_counter() - started) / len(rows)
     return Outcome("ok", pace=Pace(step_seconds, frame_seconds, 2 * building))

@@ -36,8 +36,7 @@ class Watcher:
         self.curve: Curve = {}
         self.collapse = ""
         self._told, self._written = folder.resumes_at(), time.monotonic()
-        labelled = cell.data.frames.index.iloc[cell.selection.labelled]
-        self._foreground = (labelled["foreground"] / labelled["height"] / labelled["width"]).mean()
+        self._foreground = cell.data.frames.index["share"].iloc[cell.selection.labelled].mean()
 
     def __call__(self, trainer: Trainer, done: int) -> None:
         validator, steps = self.validator, self._cell.train.steps

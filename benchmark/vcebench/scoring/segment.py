@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from vcebench.media.images import Pixels
 from vcebench.methods.network import Network
 from vcebench.scoring.folding import folded
+from vcebench.suite.crop import Crop
 from vcebench.training.augment import as_images
 from vcebench.training.graphs import CudaGraphs, ReplayedFunction
 from vcebench.training.modes import Mode
@@ -19,15 +21,18 @@ from vcebench.training.modes import Mode
 # A batch holds as many pixels as this many of the paper's frames, up to twice as many frames.
 _BATCH = {"cuda": 32, "cpu": 4}
 _PAPERS_PIXELS = 336**2
+_FLIPS = (1,), (2,), (1, 2)
 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """A trained network, in eval mode and placed by `mode`, for frames of the training size."""
+    """A trained network, in eval mode and placed by `mode`, for frames of one size."""
 
     network: Network
     mode: Mode
     size: int
+    flips: bool = False
+    """Whether to average over the frame and its three flips."""
 
     @property
     def batch(self) -> int:
@@ -48,7 +53,13 @@ class Segmenter:
         full = torch.empty(shape, dtype=torch.uint8, pin_memory=on_gpu)
         np.stack(list(frames), out=full.numpy()[: len(frames)])
         full[len(frames) :] = 0
-        probabilities = self._segment(full.to(self.mode.device, non_blocking=True))[: len(frames)]
+        placed = full.to(self.mode.device, non_blocking=True)
+        probabilities = self._segment(placed)[: len(frames)]
+        if self.flips:
+            for axes in _FLIPS:
+                flipped = self._segment(placed.flip(axes))[: len(frames)]
+                probabilities = probabilities + flipped.flip([axis + 1 for axis in axes])
+            probabilities /= 1 + len(_FLIPS)
         if not probabilities.sum().isfinite():
             raise FloatingPointError("The network's predictions are not finite.")
         return probabilities
@@ -67,8 +78,11 @@ class Segmenter:
         return ReplayedFunction(segment, CudaGraphs(mode.device)) if mode.captured else segment
 
 
-def mask_at(probabilities: Tensor, height: int, width: int) -> Pixels:
-    """One frame's likeliest classes, at the frame's own size."""
+def mask_at(probabilities: Tensor, height: int, width: int, crop: Crop | None = None) -> Pixels:
+    """One frame's likeliest classes, at the frame's own size. A crop's margins are background."""
+    if crop:
+        kept = (side.stop - side.start for side in crop.box(height, width))
+        return crop.padded(mask_at(probabilities, next(kept), next(kept)), height, width)
     if probabilities.shape[1:] != (height, width):
         probabilities = functional.interpolate(
             probabilities[None], (height, width), mode="bilinear"
@@ -80,3 +94,12 @@ def mask_at(probabilities: Tensor, height: int, width: int) -> Pixels:
         mask = torch.maximum(mask, (probabilities[index] > best).to(torch.uint8) * index)
         best = torch.maximum(best, probabilities[index])
     return mask.cpu().numpy()
+
+
+def peaks_of(probabilities: Tensor, counted: NDArray[np.bool_]) -> list[float]:
+    """Each frame's highest probability of foreground, among the pixels that count."""
+    background = probabilities[:, 0].masked_fill(
+        ~torch.from_numpy(counted).to(probabilities.device), 1
+    )
+    # In double precision, so that confident frames do not all tie at 1.
+    return (1 - background.amin(dim=(1, 2)).double()).tolist()

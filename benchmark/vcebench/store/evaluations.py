@@ -18,6 +18,7 @@ from vcebench.files import link_or_copy, remove_files, write_file
 from vcebench.media.images import Pixels
 from vcebench.media.masks import mask_png
 from vcebench.scoring.aggregate import Columns, aggregate, as_columns, mean_of
+from vcebench.scoring.detection import detection_scores
 from vcebench.sheets import csv_text, read_columns
 from vcebench.store import format_1
 from vcebench.store.reading import (
@@ -65,6 +66,10 @@ class EvaluationFolder:
             values = self.metric(record, column)
             scores[column.label] = np.full(len(scores["id"]), np.nan) if values is None else values
         return scores
+
+    def scored_ids(self, record: Evaluation) -> list[str]:
+        """The frames that it holds masks of."""
+        return list(json.loads(self.read(IDS, record))["test"])
 
     def curve(self, record: Evaluation) -> dict[str, NDArray[Any]]:
         return read_columns(self.read(CURVE, record))
@@ -181,7 +186,8 @@ class Draft:
         (self.final.path / MASKS).mkdir(parents=True, exist_ok=True)
         for file in [path for path in self.scratch.path.rglob("*") if path.is_file()]:
             file.replace(self.final.path / file.relative_to(self.scratch.path))
-        scores = {k: None if math.isnan(v) else v for k, v in aggregate(as_columns(lines)).items()}
+        found = aggregate(columns := as_columns(lines)) | detection_scores(columns)
+        scores = {name: None if math.isnan(value) else value for name, value in found.items()}
         outcome = {"status": "ok", "scores": scores, "files": self.stamps}
         self.final.commit(record.model_copy(update=outcome), ids)
         (self.final.path / ERROR).unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from vcebench.suite.crop import Crop
 from vcebench.suite.planned import Comparison
 
 FORMAT = 2
@@ -35,6 +36,15 @@ class PluginUse(Part):
     """For each path among the options, a digest of what it held."""
 
 
+class Scoring(Part):
+    """How a training was scored. Rows that differ in this are never ranked together."""
+
+    checkpoint: Literal["final", "best"] = "final"
+    flips: bool = False
+    size: int | None = None
+    """None for the training size."""
+
+
 class Settings(Part):
     dataset: dict[str, Any]
     model: PluginUse
@@ -44,6 +54,9 @@ class Settings(Part):
     fold: int
     seed: int
     split: str
+    scoring: Scoring = Scoring()
+    crop: Crop | None = None
+    """Of the scored frames."""
 
 
 class Environment(Part):
@@ -136,12 +149,6 @@ class MetricValues(Stored):
     values: list[float | None]
 
 
-class Scoring(Part):
-    """How a training was scored. Rows that differ in this are never ranked together."""
-
-    checkpoint: Literal["final", "best"] = "final"
-
-
 class DataFacts(Part):
     """A dataset, split in one way."""
 
@@ -151,13 +158,18 @@ class DataFacts(Part):
     split_fingerprint: str
     classes: list[str]
     folds: list[dict[str, dict[str, int]]]
-    """For each fold and split, its numbers of frames and of groups."""
+    """For each fold and split, its numbers of frames, of groups and of any volumes."""
     citation: str
     licence: str
     caveats: list[str]
     synthetic: bool
     frames_cache: str
     """Where the decoded frames were, for overlays and for scoring outside predictions."""
+
+    @property
+    def unit(self) -> str:
+        """What is scored as one."""
+        return "volume" if any("volumes" in side for side in self.folds[0].values()) else "frame"
 
     @property
     def key(self) -> str:

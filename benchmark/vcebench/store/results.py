@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 NAMES = ("dataset", "model", "strategy", "variant", "budget", "fold", "seed", "split")
 _COSTS = ("train_seconds", "parameters", "peak_memory_mb", "frames_per_second", "resumed_at")
-_COUNTS = "id", "group", "class", "pixels", "true", "predicted", "overlap"
+_COUNTS = "id", "group", "class", "pixels", "true", "predicted", "overlap", "peak"
 _FACTS = (
     *("tested_on", "labels", "pretrained", "outside", "synthetic", "steps", "size", "checkpoint"),
-    *("device", "threads", "arithmetic", "data_fingerprint"),
+    *("scored_flips", "scored_size", "device", "threads", "arithmetic", "data_fingerprint"),
 )
 TAKEN_NAMES = {*NAMES, "status", "cell", *METRICS, *_COSTS, *_FACTS, *_COUNTS}
 """No plugin's metric may be labelled with one of these."""
@@ -107,7 +107,9 @@ def _line(result: Result) -> dict[str, Any]:
     train, how = record.settings.train if record.settings else {}, record.environment
     return {
         **dict(result.entry),
-        **dict(result.entry.scoring),
+        "checkpoint": result.entry.scoring.checkpoint,
+        "scored_flips": result.entry.scoring.flips,
+        "scored_size": result.entry.scoring.size or train.get("size"),
         **result.scores,
         **dict(record.training or {}),
         "status": record.status,

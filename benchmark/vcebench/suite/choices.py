@@ -14,7 +14,7 @@ from vcebench.errors import InputError, refuse
 from vcebench.plugin.options import Keys, as_stored, map_paths, option_problems
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, TrackerSpec
-from vcebench.suite.schema import SplitSettings, TrackerSettings
+from vcebench.suite.schema import DatasetSettings, SplitSettings, TrackerSettings
 from vcebench.suite.settings import Recipe
 from vcebench.suite.sweeps import Variant, describe, variants
 from vcebench.suite.yaml_file import YamlFile
@@ -128,10 +128,13 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
     """The options of the entry at `keys`, checked and with their paths resolved."""
     own: dict[str, Any] = {}
     if isinstance(plugin.spec, DatasetSpec):
-        own = {key: given.pop(key) for key in SplitSettings.model_fields if key in given}
-        own = checked(SplitSettings, own, doc, keys).model_dump()
+        # A builder that has a `crop` or a `volume` of its own keeps it.
+        theirs = plugin.options.model_fields.keys() - SplitSettings.model_fields.keys()
+        ours = [key for key in DatasetSettings.model_fields if key in given and key not in theirs]
+        settings = checked(DatasetSettings, {key: given.pop(key) for key in ours}, doc, keys)
+        own = settings.model_dump(mode="json")
         for side, file in (own["lists"] or {}).items():
-            own["lists"][side] = str(doc.resolve(Path(file), *keys, "lists", side))
+            own["lists"][side] = str(doc.resolve(Path(file), *keys, "lists", side, private=True))
     elif isinstance(plugin.spec, TrackerSpec):
         own = {key: given.pop(key) for key in TrackerSettings.model_fields if key in given}
         own = checked(TrackerSettings, own, doc, keys).model_dump()

@@ -53,6 +53,8 @@ class Suite:
     trains: list[tuple[TrainSettings, Variant]]
     """One per variant of the `train:` section, with that variant."""
     budgets: list[Budget]
+    budget_files: dict[Budget, Path]
+    """Where each list of labelled frames lies."""
     seeds: list[int]
     exclusions: list[Exclusion]
     comparisons: list[Comparison]
@@ -161,6 +163,11 @@ def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
         strategies=strategies,
         trains=trains,
         budgets=written.budgets,
+        budget_files={
+            budget: document.resolve(Path(budget.name), "budgets", index, private=True)
+            for index, budget in enumerate(written.budgets)
+            if budget.unit == "file"
+        },
         seeds=written.seeds,
         exclusions=_exclusions(written, document, known),
         comparisons=[

@@ -1,5 +1,6 @@
 """The comparisons that a suite names before it runs. Only these are corrected for."""
 
+from collections.abc import Mapping
 from typing import Annotated, Protocol
 
 from pydantic import BaseModel, BeforeValidator
@@ -45,6 +46,14 @@ class Comparison(BaseModel):
     strategy: Many[str] = []
     budget: Many[BudgetLabel] = []
     against: Annotated[Against | None, BeforeValidator(_named_strategy)] = None
+
+    def renamed(self, budgets: Mapping[str, str]) -> "Comparison":
+        """With each file of ids under the name that its rows have."""
+        against = self.against
+        if against and against.budget and against.budget in budgets:
+            against = against.model_copy(update={"budget": budgets[against.budget]})
+        own = [budgets.get(budget, budget) for budget in self.budget]
+        return self.model_copy(update={"budget": own, "against": against})
 
     def includes(self, row: RowLabels) -> bool:
         """Whether this row is one of those compared."""

@@ -1,5 +1,6 @@
 """The keys of a suite file."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainVal
 
 from vcebench.plugin.options import STRICT
 from vcebench.suite.budget import Budget
+from vcebench.suite.crop import Crop
 
 T = TypeVar("T")
 
@@ -62,6 +64,8 @@ class EvaluationSettings(BaseModel):
     model_config = STRICT
 
     checkpoint: Literal["final", "best"] = "final"
+    flips: bool = False
+    size: Annotated[int, Field(ge=8, le=2048)] | None = None
 
 
 class TrackerSettings(BaseModel):
@@ -96,7 +100,7 @@ class SuiteFile(BaseModel):
 
 
 class SplitSettings(BaseModel):
-    """Keys that the harness reads from any dataset's entry."""
+    """How a dataset is split."""
 
     model_config = STRICT
 
@@ -105,3 +109,11 @@ class SplitSettings(BaseModel):
     val_share: float = Field(default=0.1, ge=0, le=0.4)
     test_share: float = Field(default=0.2, gt=0, le=0.5)
     near_duplicate: float = Field(default=0.95, ge=0.5, le=1)
+
+
+class DatasetSettings(SplitSettings):
+    """Keys that the harness reads from any dataset's entry."""
+
+    crop: Crop | None = None
+    volume: re.Pattern[str] | None = None
+    """Its first bracket finds a slice's volume in the slice's id."""
