@@ -205,3 +205,31 @@ def fake_run(
         )
     )
     return folder
+
+
+def stored(run, cell, name):
+    """One of a cell's files: a JSON file's content, or the table of scores."""
+    import pandas as pd
+
+    path = run / cell / name
+    return json.loads(path.read_text()) if path.suffix == ".json" else pd.read_csv(path)
+
+
+def stored_mask(run, cell, frame_id):
+    return np.asarray(Image.open(EvaluationFolder(run / cell).mask(frame_id)))
+
+
+def write_spots(root, names, seed=0, value=255):
+    """Noisy frames of 32 x 40, each with a red square that a few steps learn to find."""
+    rng = np.random.default_rng(seed)
+    for name in names:
+        mask = np.pad(square(32, *rng.integers(4, 16, 2), 12, value), ((0, 0), (0, 8)))
+        frame = rng.integers(160, size=(32, 40, 3), dtype=np.uint8)
+        frame[mask > 0, 0] += 95
+        frame[mask > 0, 1:] //= 3
+        save(root / "images" / f"{name}.png", frame)
+        save(root / "masks" / f"{name}.png", mask)
+    return {"name": "folder", "root": root}
+
+
+LEARNS = TINY | {"steps": 30, "lr": 0.1}

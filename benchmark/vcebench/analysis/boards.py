@@ -54,8 +54,10 @@ class Board:
         names = " + ".join(dict.fromkeys(row.entry.dataset for row in self.rows))
         split = "validation" if self.basis.split[1] == "val" else "test"
         mark = " (synthetic data)" if self.trained_on.synthetic else ""
-        best = ", best checkpoint on validation" * (self.basis.scoring[1].checkpoint == "best")
-        return f"{names}{mark}, {split} split{best}"
+        scoring = self.basis.scoring[1]
+        best = ", best checkpoint on validation" * (scoring.checkpoint == "best")
+        size = f", scored at {scoring.size} px" * bool(scoring.size)
+        return f"{names}{mark}, {split} split{best}{size}{', averaged over flips' * scoring.flips}"
 
     @property
     def test_set(self) -> str:

@@ -51,4 +51,5 @@ def _code(row: Row) -> str:
 def _settings(row: Row) -> dict[str, Any]:
     used = row.record.settings
     found = used.train | used.model.options | used.strategy.options if used else {}
+    found["crop"] = str(row.crop or "none")
     return {"dataset": row.entry.dataset} | {k: v for k, v in found.items() if k not in _NO_EFFECT}

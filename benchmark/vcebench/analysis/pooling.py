@@ -10,7 +10,7 @@ from vcebench.scoring.aggregate import Columns, aggregate, weights
 from vcebench.store.evaluations import added_means
 from vcebench.store.records import MetricColumn
 from vcebench.store.results import Result
-from vcebench.suite.metrics import MEANS
+from vcebench.suite.metrics import DETECTION, MEANS
 
 
 @dataclass(frozen=True)
@@ -55,4 +55,12 @@ def pool(folds: Sequence[Result]) -> Pooled:
         name: np.bincount(member_of, weight * frames[name][present]) / shares
         for name in {"dice", *(column.label for column in columns if is_a_mean(column))}
     }
-    return Pooled(aggregate(frames) | added_means(frames, columns), shares, by_group)
+    scores = aggregate(frames) | added_means(frames, columns) | _detection(folds)
+    return Pooled(scores, shares, by_group)
+
+
+def _detection(folds: Sequence[Result]) -> dict[str, float]:
+    """A mean over folds, since two networks' probabilities are not on one scale."""
+    found = {name: [fold.record.scores.get(name) for fold in folds] for name in DETECTION}
+    known = {name: [one for one in values if one is not None] for name, values in found.items()}
+    return {name: float(np.mean(values)) for name, values in known.items() if values}

@@ -13,6 +13,7 @@ from vcebench.analysis.pooling import Pooled, PublishedResult, pool
 from vcebench.analysis.statistics import Floats
 from vcebench.store.records import Entry, Evaluation
 from vcebench.store.results import Result
+from vcebench.suite.crop import Crop
 
 
 @dataclass(eq=False)
@@ -35,6 +36,12 @@ class Row:
     def train(self) -> dict[str, Any]:
         """The training settings, which outside predictions lack."""
         return self.record.settings.train if self.record.settings else {}
+
+    @property
+    def crop(self) -> Crop | None:
+        """Of the frames that it trained on."""
+        stored = self.record.settings and self.record.settings.dataset.get("crop")
+        return Crop(**stored) if stored and any(stored.values()) else None
 
     @property
     def labels(self) -> float:

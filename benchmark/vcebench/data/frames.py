@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from PIL import Image
 
 from vcebench.data.cache_files import CacheFiles
 from vcebench.data.decode import pixel_digest
@@ -117,6 +118,14 @@ class Frames:
                 frame = read_frame(Path(facts["file"]))
                 return frame if pixel_digest(frame) == facts["image"] else None
         return None
+
+    def enlarged(self, row: int) -> Pixels:
+        """A stored frame, back at its own size. A crop's margins are black."""
+        height, width = self.index[["height", "width"]].iloc[row]
+        rows, columns = (crop := self.crop or Crop()).box(height, width)
+        stored = Image.fromarray(self.images(np.array([row]))[0])
+        part = stored.resize((columns.stop - columns.start, rows.stop - rows.start))
+        return crop.padded(np.asarray(part), height, width)
 
     def masks(self, rows: Rows) -> Pixels:
         """N x size x size, for training."""

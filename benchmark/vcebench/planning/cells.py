@@ -141,8 +141,10 @@ class Cell:
             for c in (self.model, self.strategy)
         )
         data, chosen = self.data, self.selection
-        # A list's path may name a patient, and `ids.json` says what it held.
-        split_settings = {k: v for k, v in self.dataset.harness_options.items() if k != "lists"}
+        # A list's path or a pattern may name a patient, and `ids.json` says what they gave.
+        split_settings = {
+            k: v for k, v in self.dataset.harness_options.items() if k not in ("lists", "volume")
+        }
         return Evaluation(
             name=self.name,
             settings=Settings(

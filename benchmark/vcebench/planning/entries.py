@@ -76,7 +76,7 @@ def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
         data=facts.key,
         row=cell.row,
         labels=cell.selection.drawn,
-        labelled=cell.selection.labelled_content,
+        labelled=cell.selection.labelled_frames,
         scoring=cell.scoring,
         baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
     )

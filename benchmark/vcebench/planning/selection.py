@@ -40,6 +40,11 @@ class Selection:
         return self.data.frames.content(self.labelled, masks=True)
 
     @functools.cached_property
+    def labelled_frames(self) -> str:
+        """A digest that no crop changes, so that rows with and without one may be ranked."""
+        return self.data.frames.content(self.labelled, masks=True, cropped=False)
+
+    @functools.cached_property
     def unlabelled_content(self) -> str:
         return self.data.frames.content(self.unlabelled, masks=False)
 

@@ -32,14 +32,16 @@ def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
     names, shares = np.unique(frames["group"][frames["true"] > 0]), row.shares
     largest = np.argsort(-shares, kind="stable")[:_MOST_GROUPS]
     groups = {names[i]: names[i] if show_ids else f"G{rank}" for rank, i in enumerate(largest, 1)}
+    unit = board.facts.unit
+    counts = f"{unit.capitalize()}s are counted in brackets."
     note = f"The {len(groups)} largest of {len(names)} groups. " if len(groups) < len(names) else ""
-    yield _table("Dice by group", rows, groups, lambda scores: scores["group"], note)
+    yield _table("Dice by group", rows, groups, lambda scores: scores["group"], note + counts)
     sizes = dict(enumerate(_SIZE_NAMES))
-    note = "Size is the lesion's share of its frame. "
+    note = f"Size is the lesion's share of its {unit}. {counts}"
     yield _table("Dice by lesion size", rows, sizes, _size_class, note)
     if len(board.facts.classes) > 2:
         classes = dict(enumerate(board.facts.classes))
-        yield _table("Dice by class", rows, classes, lambda scores: scores["class"], "")
+        yield _table("Dice by class", rows, classes, lambda scores: scores["class"], counts)
 
 
 def _size_class(scores: Columns) -> NDArray[Any]:
@@ -67,5 +69,5 @@ def _table(
         return [number(float(found[wanted].mean()), ".2f") for wanted in counts]
 
     header = [f"{headings[wanted]} ({count})" for wanted, count in counts.items()]
-    table = named_table(title, list(rows), header, values, f"{note}Frames are counted in brackets.")
+    table = named_table(title, list(rows), header, values, note)
     return replace(table, shaded=True)

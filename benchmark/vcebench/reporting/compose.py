@@ -9,6 +9,7 @@ from vcebench.analysis.columns import DICE, built_in
 from vcebench.errors import InputError
 from vcebench.reporting.breakdowns import breakdowns
 from vcebench.reporting.curves import curve_pictures
+from vcebench.reporting.detection import detection_table
 from vcebench.reporting.document import Document, Picture, Section, Table
 from vcebench.reporting.examples import Examples, example_picture
 from vcebench.reporting.leaderboard import is_wide, long_table, wide_table
@@ -88,6 +89,7 @@ def _blocks(
 def _further(judged: Judged, metrics: list[Shown], contents: Contents) -> Iterator[Table | Picture]:
     board = judged.board
     is_home = board.facts.key == board.trained_on.key
+    yield from detection_table(judged, metrics, contents.percent)
     yield score_picture(board, judged.verdicts["dice"])
     for metric in metrics:
         if verdicts := judged.verdicts.get(metric.label):

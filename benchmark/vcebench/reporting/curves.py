@@ -10,6 +10,7 @@ from vcebench.analysis.boards import Board
 from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Picture
 from vcebench.reporting.plots import COLOURS, add_legend, render
+from vcebench.suite.budget import in_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +32,7 @@ def curve_pictures(board: Board) -> Iterator[Picture]:
         if index and not any(row.record.validation for row in rows):
             continue
         caption = (
-            f"Means over seeds, with {rows[0].entry.budget} labels. Losses differ by strategy, "
+            f"Means over seeds, with {in_words(rows[0].entry.budget)}. Losses differ by strategy, "
             "so compare shapes. A foreground share that runs to 0 or 1 is a collapse."
         )
         caption += f" The best {len(COLOURS)} rows are drawn." * (len(rows) > len(COLOURS))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from vcebench.analysis.boards import Board
 from vcebench.analysis.pooling import frames_of
@@ -20,6 +19,7 @@ from vcebench.reporting.plots import render
 from vcebench.store.leaderboards import cached_frames_of
 from vcebench.store.reading import Damaged
 from vcebench.store.results import Result
+from vcebench.suite.budget import in_words
 
 _METHODS = 5
 _MOST_CHOSEN = 20
@@ -78,20 +78,23 @@ def example_picture(board: Board, chosen: Examples, show_ids: bool) -> Iterator[
     frames, tiles, are_original = cached_frames_of(board.facts), [], True
     for rank, place in lines:
         name, kind = str(ids[place]), int(scores[0]["class"][place])
-        (frame_row,) = frames.rows([name])
+        # Of a volume, the slice that shows the most of the class.
+        frame_row = max(frames.slices(name), key=lambda row: (frames.truth(row) == kind).sum())
+        (frame_id,) = frames.ids(np.array([frame_row]))
         whole, frame = frames.truth(frame_row), frames.original(frame_row)
         if frame is None:
-            stored = Image.fromarray(frames.images(np.array([frame_row]))[0])
-            frame, are_original = np.asarray(stored.resize(whole.shape[::-1])), False
+            frame, are_original = frames.enlarged(frame_row), False
         truth = outlined(frame, np.where(whole == IGNORE, whole, whole == kind), YELLOW)
-        title = name if show_ids else f"{rank} frame"
+        title = frame_id if show_ids else f"{rank} {board.facts.unit}"
         tiles += [(frame, title), (truth, f"True {board.facts.classes[kind]}")]
         for row, cells, own in zip(rows, folds, dice[:, place], strict=True):
             score = f"Dice {own:.2f}" if present[place] else "no true mask"
             caption = f"{row.entry.model}\n{row.entry.strategy} {row.variant}\n{score}"
-            tiles.append((outlined(truth, _mask(cells, name, kind), SKY), caption))
-    caption = f"With {rows[0].entry.budget} labels and the first seed. "
+            tiles.append((outlined(truth, _mask(cells, name, frame_id, kind), SKY), caption))
+    caption = f"With {in_words(rows[0].entry.budget)} and the first seed. "
     caption += "Frames are chosen by their mean Dice over these methods. " * (not chosen.frames)
+    if frames.has_volumes:
+        caption += "Dice is the volume's, and its slice with the most of the class is drawn. "
     caption += "The truth is yellow and the prediction blue."
     if not are_original:
         caption += f" Frames whose image file is not at hand are drawn from {frames.size} px."
@@ -112,8 +115,8 @@ def _rows(board: Board, chosen: Examples) -> list[Row]:
     return max(budgets, key=len if chosen.columns else bool)
 
 
-def _mask(cells: Sequence[Result], name: str, kind: int) -> Pixels:
-    file = next(cell for cell in cells if name in cell.frame_scores["id"]).folder.mask(name)
+def _mask(cells: Sequence[Result], name: str, frame_id: str, kind: int) -> Pixels:
+    file = next(cell for cell in cells if name in cell.frame_scores["id"]).folder.mask(frame_id)
     try:
         return np.asarray(read_indices(file) == kind, np.uint8)
     except InputError as error:

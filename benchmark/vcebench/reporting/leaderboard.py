@@ -10,6 +10,7 @@ from vcebench.reporting.document import Table, Value
 from vcebench.reporting.numbers import Shown
 from vcebench.reporting.scores import Judged, legend
 from vcebench.reporting.tables import named_table, names_of
+from vcebench.suite.budget import in_words
 
 _MOST_SPANS = 40
 
@@ -55,11 +56,13 @@ def wide_table(judged: Sequence[Judged], metrics: Sequence[Shown]) -> Table:
     note = legend(judged, metrics, lines)
     budgets = {budget for _, budget in spans}
     if len(budgets) == 1:
-        note = f"With {_labels(*budgets)}. {note}"
+        note = f"With {in_words(*budgets)}. {note}"
     if any(row.trouble for rows in methods for row in rows):
         note += " A score that lacks cells is unranked."
     titles = [
-        ", ".join([one.board.test_set] * (len(judged) > 1) + [_labels(budget)] * (len(budgets) > 1))
+        ", ".join(
+            [one.board.test_set] * (len(judged) > 1) + [in_words(budget)] * (len(budgets) > 1)
+        )
         for (_, budget), one in spans.items()
     ]
     header = names + [metric.heading for metric in metrics] * len(spans)
@@ -68,10 +71,6 @@ def wide_table(judged: Sequence[Judged], metrics: Sequence[Shown]) -> Table:
 
 def _spans(judged: Sequence[Judged]) -> dict[tuple[str, str], Judged]:
     return {(row.entry.data, row.entry.budget): one for one in judged for row in one.board.rows}
-
-
-def _labels(budget: str) -> str:
-    return budget if "group" in budget else "1 label" if budget == "1" else f"{budget} labels"
 
 
 def _methods(judged: Sequence[Judged]) -> list[list[Row]]:

@@ -33,9 +33,10 @@ def lead(boards: list[Board], overridden: bool) -> str:
 
 def _scored(board: Board) -> str:
     folds, side = board.facts.folds, board.basis.split[1]
-    frames, groups = (sum(fold[side][key] for fold in folds) for key in ("frames", "groups"))
+    unit = board.facts.unit
+    units, groups = (sum(fold[side][key] for fold in folds) for key in (f"{unit}s", "groups"))
     pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
-    return f"{counted(frames, 'frame')} in {counted(groups, 'group')}{pooled}"
+    return f"{counted(units, unit)} in {counted(groups, 'group')}{pooled}"
 
 
 def notes(boards: list[Board]) -> list[str]:
@@ -44,6 +45,12 @@ def notes(boards: list[Board]) -> list[str]:
         facts, name = board.facts, f"{board.test_set}: " * (len(boards) > 1)
         synthetic = ["The data is synthetic: these scores say nothing about real frames."]
         found += [name + note for note in synthetic * facts.synthetic + facts.caveats]
+        crops = {str(r.settings.crop) for r in _records([board]) if r.settings and r.settings.crop}
+        if crops:
+            found.append(
+                f"{name}Cropped by {' or '.join(sorted(crops))}. Scores are of whole frames, with "
+                "background in the margins."
+            )
         licence = f" Licence: {facts.licence}" if facts.licence else ""
         fingerprints.append(f"{name}Data fingerprint {facts.fingerprint}.{licence}")
     return [*found, *_settings(boards[0]), *fingerprints]
@@ -86,6 +93,17 @@ def methods_paragraph(boards: list[Board], metrics: list[MetricColumn]) -> str:
         "averaged over the frames that show foreground. An empty prediction scored 0 Dice, and the "
         "frame's diagonal as its distance. HD95 pools both directions."
     ]
+    if volumes := [board.test_set for board in boards if board.facts.unit == "volume"]:
+        sentences.append(
+            f"In {_either(volumes)}, slices were segmented one by one and then stacked, so each "
+            "of those scores is a whole volume's, with its empty slices, and in voxels."
+        )
+    scorings = {board.basis.scoring[1] for board in boards}
+    where = "Where stated, p" if len(scorings) > 1 else "P"
+    if any(scoring.flips for scoring in scorings):
+        sentences.append(f"{where}robabilities were averaged over each frame and its three flips.")
+    if sizes := [scoring.size for scoring in scorings if scoring.size]:
+        sentences.append(f"{where}redictions were made at {_either(sizes)} px.")
     if any(len(row.by_seed) > 1 for board in boards for row in board.ranked):
         sentences.append(
             "Intervals are t intervals that add the variance over seeds to a bootstrap variance "

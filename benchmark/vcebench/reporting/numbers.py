@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Value
 from vcebench.store.records import MetricColumn
+from vcebench.suite.metrics import FALSE_ALARMS
 
 MISSING = "–"
 # No heading says "mIoU", which papers use for both of these.
@@ -18,6 +19,9 @@ _SHARES = {
     "precision": "Prec.",
     "false_alarm_rate": "False alarms",
     "pooled_dice": "Pooled Dice",
+    "roc_auc": "ROC AUC",
+    "average_precision": "Avg. precision",
+    "frame_sensitivity": f"Sens. at {FALSE_ALARMS:.0%} false alarms",
 }
 _AMOUNTS = {"hd": "HD", "hd95": "HD95", "assd": "ASSD", "missed": "Missed"}
 

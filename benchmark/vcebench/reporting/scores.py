@@ -61,11 +61,12 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
     added = [metric for metric in metrics if metric.column.key]
     lower = ", ".join(metric.name for metric in added if not metric.column.higher_is_better)
     baseline = next((baseline_name(one) for one in verdicts if one.baselines), "")
+    units = {"voxels" if one.board.facts.unit == "volume" else "pixels" for one in judged}
     applies = {
         "One seed, so no spread.": seeds == [1],
         f"Mean ± SD over {span} seeds.": max(seeds, default=0) > 1,
         "Bold is the best mean at each budget.": True,
-        "Distances are in pixels.": labels & {"hd", "hd95", "assd"},
+        f"Distances are in {' or '.join(sorted(units))}.": labels & {"hd", "hd95", "assd"},
         "Fg IoU is the foreground's, which polyp papers call mIoU.": labels & {"iou"},
         "Fg+bg IoU also counts the background, and is far higher.": labels & {"miou"},
         f"Lower is better for {lower}.": lower,

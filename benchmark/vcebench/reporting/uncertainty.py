@@ -11,6 +11,7 @@ from vcebench.analysis.statistics import LEVEL, MOST_SEEDS, Estimate
 from vcebench.reporting.document import Table, Value
 from vcebench.reporting.numbers import MISSING, Shown, number
 from vcebench.reporting.tables import named_table
+from vcebench.suite.budget import in_words
 
 
 def uncertainty_tables(board: Board, verdicts: Verdicts, metric: Shown) -> list[Table]:
@@ -86,8 +87,7 @@ def _pairs_table(
 def _against(row: Row, other: Row) -> Value:
     """Names only what differs."""
     own, theirs = (
-        (r.entry.model, r.entry.strategy, r.variant, f"{r.entry.budget} labels")
-        for r in (row, other)
+        (r.entry.model, r.entry.strategy, r.variant, in_words(r.entry.budget)) for r in (row, other)
     )
     return Value(", ".join(b for a, b in zip(own, theirs, strict=True) if b and a != b))
 
@@ -119,14 +119,14 @@ def _interval(found: Estimate, metric: Shown, sign: str = "") -> Value:
 def baseline_name(verdicts: Verdicts) -> str:
     bases = list(verdicts.baselines.values())
     if len(set(bases)) == 1:
-        return f"{bases[0].method} with {bases[0].entry.budget} labels"
+        return f"{bases[0].method} with {in_words(bases[0].entry.budget)}"
     pairs = [(row.entry, base.entry) for row, base in verdicts.baselines.items()]
     first = bases[0].entry
     model = (
         "the same model" if all(a.model == b.model or a.outside for a, b in pairs) else first.model
     )
     same_budget = all(a.budget == b.budget for a, b in pairs)
-    budget = "the same budget" if same_budget else f"{first.budget} labels"
+    budget = "the same budget" if same_budget else in_words(first.budget)
     if first.outside:
         return f"{first.model} with {budget}"
     return f"{first.strategy} with {model} and {budget}"

@@ -34,3 +34,9 @@ class Budget:
             return f"{self.amount} group{'' if self.amount == 1 else 's'}"
         counts = {"frames": f"{self.amount}", "%": f"{self.amount:g}%", "all": "all"}
         return self.name or counts[self.unit]
+
+
+def in_words(budget: str) -> str:
+    """A row's budget as a sentence has it: '50 labels', but '3 patients'."""
+    has_unit = " " in budget and not budget.endswith(" listed")
+    return budget if has_unit else "1 label" if budget == "1" else f"{budget} labels"

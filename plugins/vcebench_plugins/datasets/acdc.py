@@ -32,7 +32,7 @@ def acdc(root: Path | None = None) -> vcebench.Dataset:
         },
         citation="ACDC: Bernard et al., doi 10.1109/TMI.2018.2837502",
         licence="See the ACDC challenge's terms.",
-        published_fingerprint="",
+        published_fingerprint="fec9d566e68d15a9",
     )
 
 
