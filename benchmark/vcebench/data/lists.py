@@ -20,7 +20,7 @@ Parts = tuple[str, ...]
 
 
 def listed_rows(
-    path: Path, ids: Sequence[str], files: Sequence[str], volumes: Sequence[str]
+    path: Path, ids: Sequence[str], files: Sequence[str], volumes: Sequence[str] = ()
 ) -> list[int]:
     """The frames that a file lists, as places in `ids`. `files` are their images, or blank.
 
@@ -36,7 +36,9 @@ def listed_rows(
     for number, line in _lines(path):
         found = next(filter(None, map(frames.named, _readings(line))), [])
         whole = next(filter(None, (slices.get(_parts(text)) for text in _readings(line))), [])
-        if whole or len(found) == 1 or (found and found == slices.get(_parts(volumes[found[0]]))):
+        if found[1:] and volumes and found == slices.get(_parts(volumes[found[0]])):
+            whole = found  # The path of a file that holds a volume.
+        if whole or len(found) == 1:
             rows += whole or found
         elif found:
             problems.append(
