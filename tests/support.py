@@ -232,4 +232,4 @@ def write_spots(root, names, seed=0, value=255):
     return {"name": "folder", "root": root}
 
 
-LEARNS = TINY | {"steps": 30, "lr": 0.1}
+LEARNS = TINY | {"steps": 60, "lr": 0.1}

@@ -9,6 +9,7 @@ import pytest
 import vcebench
 from support import noise, save, square
 from vcebench_plugins.datasets import _wcebleedgen_files as files
+from vcebench_plugins.datasets import kvasir_seg
 
 
 @pytest.fixture
@@ -117,3 +118,30 @@ def test_a_copy_that_differs_is_said_to(tmp_path, real_data, monkeypatch):
     save(place / "ann- (300).png", square(224))
     monkeypatch.setenv("VCEBENCH_DATA", str(tmp_path))
     assert "differs from the one in the published" in vcebench.check_data("kvasir-blood").notes[-1]
+
+
+def test_wcebleedgens_five_folds_test_each_of_its_groups_once(real_data):
+    found = vcebench.check_data("wcebleedgen", options={"folds": 5})
+    tested = [(fold["test"]["frames"], fold["test"]["groups"]) for fold in found.splits]
+    assert tested == [(261, 10), (291, 9), (236, 9), (260, 9), (261, 9)]
+    assert (found.problems, len(found.notes)) == ([], 1)
+
+
+def test_kvasir_seg_has_the_official_split(samples):
+    official = (samples / "Kvasir-SEG-lists/official_val.txt").read_text().split()
+    records = kvasir_seg.kvasir_seg().records
+    assert {r.id for r in records if r.split == "test"} == set(official)
+    assert all(record.mask.is_file() for record in records)
+
+
+def test_kvasir_seg_is_unpacked_only_with_its_checksum(tmp_path, server, monkeypatch):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as zipped:
+        zipped.write(save(tmp_path / "i.jpg", noise(0)), "Kvasir-SEG/images/a.jpg")
+    server.answers += [(content.getvalue(), content.tell())] * 2
+    monkeypatch.setattr(kvasir_seg, "URL", files.URL.replace("WCEBleedGen", "kvasir-seg"))
+    with pytest.raises(vcebench.InputError, match=r"SHA-256 .* save it as .*home/kvasir-seg.zip"):
+        kvasir_seg.kvasir_seg()
+    monkeypatch.setattr(kvasir_seg, "SHA256", hashlib.sha256(content.getvalue()).hexdigest())
+    with pytest.raises(vcebench.InputError, match="has 1 images, not 1000"):
+        kvasir_seg.kvasir_seg()

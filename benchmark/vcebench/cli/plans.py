@@ -12,7 +12,7 @@ def print_plan(plan: pd.DataFrame) -> None:
         for number, sides in enumerate(folds):
             fold = f", fold {number}" if len(folds) > 1 else ""
             print(printable(f"{dataset}{fold}: {describe_split(sides)}"))
-    columns = [name for name in plan if name != "cell" and (name != "variant" or plan[name].any())]
+    columns = [name for name in plan if name != "cell" and (plan[name] != "").any()]
     print(printable(f"\n{plan[columns].to_string(index=False)}\n"))
     counts = ", ".join(f"{count} {state}" for state, count in Counter(plan["state"]).items())
     print(f"{counted(len(plan), 'cell')}: {counts}")

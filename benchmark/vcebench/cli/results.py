@@ -127,6 +127,7 @@ def add(
     seed: int | None = None,
     fold: int | None = None,
     dataset: str | None = None,
+    tested_on: Annotated[str, typer.Option(help="The label of a further test set.")] = "",
     threshold: Threshold = None,
 ) -> None:
     """Enter another tool's masks in a run's leaderboard."""
@@ -138,6 +139,7 @@ def add(
         seed=seed,
         fold=fold,
         dataset=dataset,
+        tested_on=tested_on,
         threshold=threshold,
     )
     print_leaderboard(folder)

@@ -11,7 +11,7 @@ from vcebench.media.mask_questions import as_key, inverted, mixed_inks
 from vcebench.messages import counted
 
 # Above this, two frames are one picture that was saved or resized twice.
-_SAME_PICTURE = 0.999
+SAME_PICTURE = 0.999
 
 
 def content_problems(index: pd.DataFrame, dataset: Dataset) -> Iterator[str]:
@@ -83,7 +83,7 @@ def group_caveats(index: pd.DataFrame) -> Iterator[str]:
 
 def leaks(frames: Frames, sides: Names) -> Iterator[str]:
     """Each group and each picture that a fixed split puts on two sides."""
-    index = frames.index.assign(side=sides, picture=frames.lookalikes(_SAME_PICTURE))
+    index = frames.index.assign(side=sides, picture=frames.lookalikes(SAME_PICTURE))
     index = index[index["image"] != ""]
     for column in ("group", "volume", "image", "picture"):
         for shared, first, second in _on_two_sides(index[index[column] != ""], column):

@@ -137,12 +137,18 @@ class Frames:
         pixels = self.files.truth(row)
         return np.frombuffer(pixels, np.uint8).reshape(facts["height"][row], facts["width"][row])
 
-    def lookalikes(self, correlation: float) -> Rows:
-        """A label per frame, shared by frames that a chain of near-duplicates connects."""
-        path = self.folder / f"lookalikes-{correlation}.npz"  # A zip file checks its own content.
+    def lookalikes(self, correlation: float, *others: "Frames") -> Rows:
+        """A label per frame, shared by frames that a chain of near-duplicates connects.
+
+        The labels of the `others`' frames follow its own.
+        """
+        name = "-".join(["lookalikes", str(correlation), *(other.folder.name for other in others)])
+        path = self.folder / f"{name}.npz"  # A zip file checks its own content.
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
             return np.asarray(stored["labels"])
-        thumbnails = self.files.gather("thumbnails", np.arange(len(self.index)))
+        thumbnails = np.concatenate(
+            [one.files.gather("thumbnails", np.arange(len(one.index))) for one in (self, *others)]
+        )
         labels, saved = near_duplicate_sets(thumbnails, correlation), io.BytesIO()
         np.savez(saved, labels=labels)
         write_file(path, saved.getvalue())

@@ -1,27 +1,20 @@
 """A suite's dataset entry, taken all the way to checked frames and splits."""
 
 import functools
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from vcebench.data import checks
+from vcebench.data.building import build_dataset, settings_of
 from vcebench.data.cache import cached_frames
 from vcebench.data.frames import Frames, Rows
 from vcebench.data.groups import merged_groups
-from vcebench.data.lists import with_lists
 from vcebench.data.records import Dataset
 from vcebench.data.splits import Names, Split, is_fixed, sides_by_fold, split_from
 from vcebench.digests import digest
-from vcebench.errors import InputError, refuse
-from vcebench.media.classes import IGNORE
-from vcebench.media.masks import MaskRule
+from vcebench.errors import InputError
 from vcebench.plugin.registry import Plugin
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.choices import Choice
-from vcebench.suite.schema import DatasetSettings, SplitSettings
-
-MAX_CLASSES = IGNORE - 1
 
 
 @dataclass(frozen=True)
@@ -81,8 +74,11 @@ class PreparedData:
 
 
 def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedData:
-    settings = DatasetSettings(**choice.harness_options)
-    dataset = _listed(_in_volumes(_build(plugin, choice), settings.volume), settings)
+    return prepare_records(build_dataset(plugin, choice), choice, size)
+
+
+def prepare_records(dataset: Dataset, choice: Choice, size: int) -> PreparedData:
+    settings = settings_of(choice)
     frames = cached_frames(dataset, size, digest(choice.identity, choice.source), settings.crop)
     index = frames.index
     groups = merged_groups(frames, settings.near_duplicate)
@@ -115,54 +111,3 @@ def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedD
         problems=list(dict.fromkeys(problems)),
     )
     return PreparedData(facts, frames, groups, folds, unsplittable)
-
-
-def _in_volumes(dataset: Dataset, pattern: re.Pattern[str] | None) -> Dataset:
-    if pattern is None:
-        return dataset
-    found = [pattern.search(record.id) for record in dataset.records]
-    if not any(found):
-        example = dataset.records[0].id
-        raise InputError(f"the pattern under 'volume:' matches no id. One is '{example}'.")
-    records = [
-        replace(record, volume=match and match[1 if match.lastindex else 0])
-        for record, match in zip(dataset.records, found, strict=True)
-    ]
-    return replace(dataset, records=records)
-
-
-def _listed(dataset: Dataset, settings: SplitSettings) -> Dataset:
-    """A suite's lists come first. Those found with the data serve if there is one for each side."""
-    if settings.lists is not None:
-        lists = {str(side): Path(path) for side, path in settings.lists.items()}
-    elif all(len(found) == 1 for found in dataset.lists.values()):
-        lists = {side: found[0] for side, found in dataset.lists.items()}
-    else:
-        found = ", ".join(str(path) for paths in dataset.lists.values() for path in paths)
-        example = ", ".join(f"{side}: FILE" for side in dataset.lists)
-        question = (
-            f"These look like split lists: {found}. Choose with lists: {{{example}}}, "
-            "or write lists: {} to use none."
-        )
-        return replace(dataset, problems=[*dataset.problems, question])
-    return with_lists(dataset, lists) if lists else dataset
-
-
-def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:
-    try:
-        dataset = plugin.spec.build(**plugin.arguments(choice.options))
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"the dataset '{choice.name}' from {plugin.origin} failed: {error!r}"
-        ) from error
-    if not isinstance(dataset, Dataset):
-        raise InputError(f"the builder of '{choice.name}' must return a vcebench.Dataset.")
-    if len(dataset.classes) > MAX_CLASSES:
-        raise InputError(f"a dataset may have at most {MAX_CLASSES} foreground classes.")
-    MaskRule(dataset.mask_values, dataset.threshold)  # Refuses a rule that could read no mask.
-    dataset = replace(dataset, records=list(dataset.records))
-    if not dataset.records:
-        refuse([*dataset.problems, f"the dataset '{choice.name}' has no frames."])
-    return dataset

@@ -3,13 +3,13 @@
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vcebench.data.frames import Rows
 from vcebench.data.prepare import PreparedData
 from vcebench.digests import digest
-from vcebench.planning.selection import HeldOut, Selection
+from vcebench.planning.selection import FurtherSet, HeldOut, Selection
 from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.store.evaluations import EvaluationFolder, Ids
 from vcebench.store.records import FORMAT, Evaluation, MetricColumn, PluginUse, Scoring, Settings
@@ -41,7 +41,9 @@ class Cell:
     scoring: Scoring
     metrics: Sequence[MetricColumn]
     scored_data: PreparedData
-    """Its data, decoded at the size at which it is scored."""
+    """Its own data or `tested_on`'s, decoded at the size at which it is scored."""
+    further_sets: Sequence[FurtherSet] = ()
+    tested_on: FurtherSet | None = None
     reads_unlabelled: bool = True
     """Only building the strategy can show that it does not."""
 
@@ -51,7 +53,14 @@ class Cell:
 
     @property
     def scored(self) -> Rows:
-        return self.selection.held_out(self.split)
+        return self.tested_on.rows if self.tested_on else self.selection.held_out(self.split)
+
+    def on_every_test_set(self) -> list["Cell"]:
+        """Itself, and the cells that score its training on the further sets."""
+        return [
+            self,
+            *(replace(self, tested_on=one, scored_data=one.data) for one in self.further_sets),
+        ]
 
     @functools.cached_property
     def _method(self) -> dict[str, str]:
@@ -96,7 +105,8 @@ class Cell:
     @functools.cached_property
     def name(self) -> str:
         """Of its evaluation."""
-        frames = self.selection.held_out_content[self.split]
+        further = self.tested_on
+        frames = further.content if further else self.selection.held_out_content[self.split]
         how = self.scoring.model_dump(exclude_defaults=True)
         chosen_by = self.scoring.checkpoint == "best" and self.validation
         return self._named(digest(self.training_name, frames, how, chosen_by, SCORING_RULES))
@@ -131,8 +141,9 @@ class Cell:
 
     def ids(self) -> Ids:
         chosen = self.selection
-        rows = {"labelled": chosen.labelled, "unlabelled": chosen.unlabelled, "test": self.scored}
-        return {role: self.data.frames.ids(found) for role, found in rows.items()}
+        rows = {"labelled": chosen.labelled, "unlabelled": chosen.unlabelled}
+        trained = {role: self.data.frames.ids(found) for role, found in rows.items()}
+        return trained | {"test": self.scored_data.frames.ids(self.scored)}
 
     def description(self) -> Evaluation:
         """What `cell.json` says, whatever the outcome."""
@@ -178,6 +189,8 @@ class Cell:
             f"budget {chosen.budget}",
             f"fold {chosen.fold}" if len(self.data.folds) > 1 else "",
             f"seed {chosen.seed}",
-            self.split if self.split == "val" else "",
+            f"on {self.tested_on.choice.label}"
+            if self.tested_on
+            else "val" * (self.split == "val"),
         )
         return " / ".join(filter(None, (*names, *rest)))

@@ -5,15 +5,15 @@ import itertools
 from collections.abc import Iterator
 from typing import Literal
 
-from vcebench.data.prepare import PreparedData, prepare
-from vcebench.errors import InputError, refuse
+from vcebench.data.prepare import PreparedData
+from vcebench.errors import InputError
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
+from vcebench.planning.datasets import DataOf
 from vcebench.planning.entries import metric_columns
 from vcebench.planning.labelled import Budgets
 from vcebench.planning.selection import Selection
 from vcebench.planning.winners import families
-from vcebench.plugin.specs import DatasetSpec
 from vcebench.store.records import Scoring
 from vcebench.suite.budget import Budget
 from vcebench.suite.choices import Choice
@@ -27,6 +27,7 @@ def plan_cells(suite: Suite, budgets: Budgets | None = None) -> list[Cell]:
     if not cells:
         raise InputError(f"{suite.document.place('exclude')}: this leaves no cell to run.")
     datasets = {(cell.dataset.label, id(cell.data)): cell.data for cell in cells}
+    datasets |= {(f.choice.label, id(f.data)): f.data for cell in cells for f in cell.further_sets}
     notes = (
         f"Note on {label}: {note}" for (label, _), data in datasets.items() for note in data.notes
     )
@@ -42,15 +43,13 @@ def plan_cells(suite: Suite, budgets: Budgets | None = None) -> list[Cell]:
 
 
 def _cells_on(dataset: Choice, suite: Suite, budgets: Budgets) -> Iterator[Cell]:
-    @functools.cache
-    def prepared(size: int) -> PreparedData:
-        return _checked_data(dataset, size, suite)
+    data = DataOf(dataset, suite)
 
     @functools.cache
     def selections(size: int, budget: Budget) -> list[Selection]:
-        data = prepared(size)
+        pooled = data.pooled(size)
         try:
-            return budgets.selections(data, budget)
+            return budgets.selections(pooled, budget)
         except InputError as error:
             place = suite.document.place("budgets", suite.budgets.index(budget))
             raise InputError(f"{place}: in '{dataset.label}', {error}") from error
@@ -69,32 +68,14 @@ def _cells_on(dataset: Choice, suite: Suite, budgets: Budgets) -> Iterator[Cell]
         variant = ", ".join(filter(None, names))
         own = [keys[1:] for keys in model.swept if keys[0] == "train"]
         swept = frozenset(keys[0] for keys in (*of_train.swept, *own) if keys)
-        split = _scored_split(suite, dataset, prepared(shared.size), sweeping=bool(variant))
-        _check_validations(suite, dataset, prepared(shared.size), train.validations, split, variant)
-        for selection in selections(shared.size, budget):
-            yield Cell(
-                dataset,
-                model,
-                strategy,
-                train,
-                variant,
-                swept,
-                selection,
-                split,
-                plugins,
-                scoring,
-                metrics,
-                prepared(scoring.size or shared.size),
-            )
-
-
-def _checked_data(dataset: Choice, size: int, suite: Suite) -> PreparedData:
-    try:
-        data = prepare(suite.registry.find(DatasetSpec, dataset.name), dataset, size)
-        refuse([*data.dataset.problems, *filter(None, [data.unsplittable])])
-    except InputError as error:
-        raise InputError(f"{dataset.place}: cannot use '{dataset.label}':\n{error}") from error
-    return data
+        size, scored_size = shared.size, scoring.size or shared.size
+        split = _scored_split(suite, dataset, data.own(size), sweeping=bool(variant))
+        _check_validations(suite, dataset, data.own(size), train.validations, split, variant)
+        further = data.further(size, scored_size) if suite.split == "test" else ()
+        for selection in selections(size, budget):
+            how = split, plugins, scoring, metrics, data.own(scored_size), further
+            cell = Cell(dataset, model, strategy, train, variant, swept, selection, *how)
+            yield from [cell] if variant else cell.on_every_test_set()
 
 
 def _scored_split(

@@ -1,15 +1,16 @@
 """From a suite's cells to the leaderboard that shows them."""
 
 import time
-from collections.abc import Iterable
 
 from vcebench.analysis.columns import built_in
+from vcebench.data.prepare import PreparedData
 from vcebench.digests import digest
 from vcebench.errors import InputError
 from vcebench.planning.cells import Cell
 from vcebench.plugin.specs import MetricSpec, StrategySpec
 from vcebench.store.records import DataFacts, Entry, Leaderboard, MetricColumn
 from vcebench.store.results import TAKEN_NAMES
+from vcebench.suite.choices import Choice
 from vcebench.suite.load import Suite
 
 
@@ -20,8 +21,12 @@ def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
 
 
 def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) -> Leaderboard:
-    examples: Iterable[Cell] = {id(cell.data): cell for cell in cells}.values()
-    facts = {id(cell.data): _facts(cell) for cell in examples}
+    sources = {id(data): (choice, data) for choice, data in map(_tested, cells)}
+    facts = {key: _facts(*source) for key, source in sources.items()}
+    datasets: dict[str, DataFacts] = {}
+    for one in facts.values():  # A test set may have a caveat for each dataset that trains.
+        caveats = dict.fromkeys([*datasets.get(one.key, one).caveats, *one.caveats])
+        datasets[one.key] = one.model_copy(update={"caveats": list(caveats)})
     return Leaderboard(
         key=key,
         name=suite.name,
@@ -30,8 +35,8 @@ def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) ->
         saved_at=time.time(),
         finished=finished,
         metrics=metric_columns(suite),
-        datasets={one.key: one for one in facts.values()},
-        entries=[_entry(cell, suite, facts[id(cell.data)]) for cell in cells],
+        datasets=datasets,
+        entries=[_entry(cell, suite, facts[id(_tested(cell)[1])]) for cell in cells],
         comparisons=suite.comparisons,
     )
 
@@ -77,15 +82,21 @@ def _entry(cell: Cell, suite: Suite, facts: DataFacts) -> Entry:
         row=cell.row,
         labels=cell.selection.drawn,
         labelled=cell.selection.labelled_frames,
+        tested_on=cell.tested_on.choice.label if cell.tested_on else "",
         scoring=cell.scoring,
         baseline=suite.registry.find(StrategySpec, cell.strategy.name).spec.baseline,
     )
 
 
-def _facts(cell: Cell) -> DataFacts:
-    data, dataset = cell.data, cell.data.dataset
+def _tested(cell: Cell) -> tuple[Choice, PreparedData]:
+    further = cell.tested_on
+    return (further.choice, further.data) if further else (cell.dataset, cell.data)
+
+
+def _facts(choice: Choice, data: PreparedData) -> DataFacts:
+    dataset = data.dataset
     return DataFacts(
-        name=cell.dataset.name,
+        name=choice.name,
         fingerprint=data.labelled_fingerprint,
         split_fingerprint=data.split_fingerprint,
         classes=data.frames.classes,

@@ -9,6 +9,7 @@ from vcebench.data.frames import Rows
 from vcebench.data.prepare import PreparedData
 from vcebench.digests import digest
 from vcebench.suite.budget import Budget
+from vcebench.suite.choices import Choice
 
 HeldOut = Literal["val", "test"]
 
@@ -58,3 +59,22 @@ class Selection:
             for split in splits
             for rows in [self.held_out(split)]
         }
+
+
+@dataclass(frozen=True, eq=False)
+class FurtherSet:
+    """A dataset under `test_on`."""
+
+    choice: Choice
+    data: PreparedData
+    classes: tuple[int, ...]
+    """Each trained class's index here."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.data.folds[0].test
+
+    @functools.cached_property
+    def content(self) -> str:
+        frames = self.data.frames.content(self.rows, masks=True)
+        return digest(frames, *self.data.names(self.rows), self.classes)

@@ -84,5 +84,5 @@ def refresh_names(cell: Cell, out: Path) -> None:
 
 
 def _names(entry: Entry) -> Hashable:
-    labels = entry.dataset, entry.model, entry.strategy, entry.variant
+    labels = entry.dataset, entry.model, entry.strategy, entry.variant, entry.tested_on
     return labels, entry.budget, entry.fold, entry.seed

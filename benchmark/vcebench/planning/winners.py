@@ -31,5 +31,6 @@ def winners_on_test(cells: list[Cell], results: Mapping[str, Result]) -> list[Ce
         rows = [Row(variants[variant], variant) for variant in sorted(variants)]
         if whole := [row for row in rows if not row.trouble]:
             best = max(whole, key=lambda row: row.mean("dice")).variant
-            chosen += [replace(cell, split="test") for cell in family if cell.variant == best]
+            for cell in (cell for cell in family if cell.variant == best):
+                chosen += replace(cell, split="test").on_every_test_set()
     return chosen

@@ -32,7 +32,10 @@ def lead(boards: list[Board], overridden: bool) -> str:
 
 
 def _scored(board: Board) -> str:
-    folds, side = board.facts.folds, board.basis.split[1]
+    folds, side = (
+        board.facts.folds,
+        "test" if board.rows[0].entry.tested_on else board.basis.split[1],
+    )
     unit = board.facts.unit
     units, groups = (sum(fold[side][key] for fold in folds) for key in (f"{unit}s", "groups"))
     pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""

@@ -2,14 +2,16 @@
 
 import glob
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 from safetensors.torch import load
 
 from vcebench.digests import content_digest
 from vcebench.planning.cells import Cell
 from vcebench.running.training import CellTrainer
-from vcebench.scoring.held_out import TimedMasks, score_masks
+from vcebench.scoring.held_out import Marked, TimedMasks, score_masks
 from vcebench.scoring.segment import Segmenter
 from vcebench.store.evaluations import Draft
 from vcebench.store.reading import read_stamped, size_of
@@ -34,8 +36,12 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     frames, groups, rows = cell.scored_data.frames, cell.scored_data.groups, cell.scored
     segmenter = Segmenter(mode.place(network).eval(), mode, frames.size, cell.scoring.flips)
     masks = TimedMasks(segmenter, frames, rows)
+    marked: Iterable[Marked] = masks
+    if cell.tested_on:
+        indices = np.array(cell.tested_on.classes, np.uint8)
+        marked = (Marked(indices[mask], peak) for mask, peak in masks)
     with cell.evaluation(out).drafting() as draft:
-        lines = score_masks(frames, rows, groups[rows], masks, draft.write_mask)
+        lines = score_masks(frames, rows, groups[rows], marked, draft.write_mask)
         draft.share(weights, WEIGHTS, stamp)
         draft.write(CURVE, curve_csv(training.curve))
         _keep_model_files(cell, draft, out)

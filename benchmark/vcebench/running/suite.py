@@ -72,7 +72,9 @@ class SuiteRun:
     def preview(self, force: bool, prune: bool, timed: bool) -> pd.DataFrame:
         cells, states = self._vetted_cells(force)
         leaderboard = self.plan.leaderboard(cells)
-        table = pd.DataFrame(map(dict, leaderboard.entries))[[*NAMES, "labels", "cell"]]
+        table = pd.DataFrame(map(dict, leaderboard.entries))[
+            [*NAMES, "tested_on", "labels", "cell"]
+        ]
         table["state"] = explained(states, cells, leaderboard.entries, self.plan.out)
         table.attrs["splits"] = {
             label: cell.data.counts() for label, cell in {c.dataset.label: c for c in cells}.items()

@@ -95,15 +95,19 @@ class RunFolder:
     def with_outside_rows(self, leaderboard: Leaderboard) -> Run:
         entries = {entry.cell: entry for entry in leaderboard.entries if entry.outside}
         own = [entry for entry in leaderboard.entries if not entry.outside]
-        labels = {entry.data: entry.dataset for entry in reversed(own)}
+        homes = {entry.dataset: entry.data for entry in own if not entry.tested_on}
+        labels = {
+            (homes.get(e.dataset), e.data): {"dataset": e.dataset, "tested_on": e.tested_on}
+            for e in reversed(own)
+        }
         for path in sorted(self.path.glob("outside/[!.]*/row.json")):
             try:
                 row = read_record(OutsideRow, path)
             except Damaged:
                 say(str(Damaged(path, "Add that row's masks again.")), style="red")
                 continue
-            if row and (label := labels.get(row.entry.data)):
-                entries[row.entry.cell] = row.entry.model_copy(update={"dataset": label})
+            if row and (names := labels.get((row.trained_on or row.entry.data, row.entry.data))):
+                entries[row.entry.cell] = row.entry.model_copy(update=names)
         outside = sorted(entries.values(), key=lambda e: (e.model, e.labels, e.fold, e.seed))
         return Run(self.path, leaderboard, own + outside)
 
@@ -125,8 +129,9 @@ class RunFolder:
         if known:
             write_record(self.path / "run.json", known[0])
 
-    def add_outside_row(self, entry: Entry) -> None:
-        write_record(self.path / entry.cell / "row.json", OutsideRow(entry=entry))
+    def add_outside_row(self, entry: Entry, trained_on: str = "") -> None:
+        row = OutsideRow(entry=entry, trained_on=trained_on)
+        write_record(self.path / entry.cell / "row.json", row)
 
 
 def cached_frames_of(facts: DataFacts) -> "Frames":

@@ -208,6 +208,8 @@ class OutsideRow(Stored):
     """`row.json`, beside outside predictions. They join each leaderboard on the same data."""
 
     entry: Entry
+    trained_on: str = ""
+    """For a row on a further test set, the key of the data that it trained on."""
 
 
 class Leaderboard(Stored):

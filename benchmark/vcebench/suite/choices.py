@@ -14,7 +14,12 @@ from vcebench.errors import InputError, refuse
 from vcebench.plugin.options import Keys, as_stored, map_paths, option_problems
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, TrackerSpec
-from vcebench.suite.schema import DatasetSettings, SplitSettings, TrackerSettings
+from vcebench.suite.schema import (
+    DatasetSettings,
+    OtherDatasetSettings,
+    SplitSettings,
+    TrackerSettings,
+)
 from vcebench.suite.settings import Recipe
 from vcebench.suite.sweeps import Variant, describe, variants
 from vcebench.suite.yaml_file import YamlFile
@@ -63,9 +68,10 @@ def read_choices(
     doc: YamlFile,
     registry: Registry,
     built_in: Collection[str] = (),
+    key: str = "",
 ) -> list[Choice]:
-    """`built_in` names need no plugin, and are passed over."""
-    key = kind.plural
+    """`built_in` names need no plugin, and are passed over. `key` holds them in the suite."""
+    key = key or kind.plural
     choices: list[Choice] = []
     problems: list[str] = []
     labels = _labels(entries, private=kind is DatasetSpec)
@@ -130,8 +136,10 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
     if isinstance(plugin.spec, DatasetSpec):
         # A builder that has a `crop` or a `volume` of its own keeps it.
         theirs = plugin.options.model_fields.keys() - SplitSettings.model_fields.keys()
-        ours = [key for key in DatasetSettings.model_fields if key in given and key not in theirs]
-        settings = checked(DatasetSettings, {key: given.pop(key) for key in ours}, doc, keys)
+        is_other = keys[:1] in (("test_on",), ("pool_from",))
+        model = OtherDatasetSettings if is_other else DatasetSettings
+        ours = [key for key in model.model_fields if key in given and key not in theirs]
+        settings = checked(model, {key: given.pop(key) for key in ours}, doc, keys)
         own = settings.model_dump(mode="json")
         for side, file in (own["lists"] or {}).items():
             own["lists"][side] = str(doc.resolve(Path(file), *keys, "lists", side, private=True))

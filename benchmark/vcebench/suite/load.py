@@ -38,6 +38,10 @@ _KINDS: dict[str, type[Spec]] = {
     "models": ModelSpec,
     "strategies": StrategySpec,
 }
+_NOT_TAKEN = {
+    "test_on": {"folds", "val_share", "test_share"},
+    "pool_from": {"folds", "val_share", "test_share", "near_duplicate", "crop"},
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Suite:
     """Those that came as objects, each with its digest."""
     registry: Registry
     datasets: list[Choice]
+    test_on: list[Choice]
+    pool_from: list[Choice]
     models: list[Choice]
     strategies: list[Choice]
     trains: list[tuple[TrainSettings, Variant]]
@@ -131,6 +137,14 @@ def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
         gather(read_choices, kind, getattr(written, key), document, registry)
         for key, kind in _KINDS.items()
     )
+    test_on, pool_from = (
+        gather(_other_datasets, key, written, document, registry) for key in _NOT_TAKEN
+    )
+    problems += [
+        f"{other.place}: '{other.label}' is a dataset's label too. Give this a 'label:'."
+        for other in test_on
+        if other.label in {dataset.label for dataset in datasets}
+    ]
     trains = gather(_trains, written, document)
     metrics = gather(_metrics, written, document, registry)
     trackers = gather(read_choices, TrackerSpec, written.trackers, document, registry)
@@ -149,7 +163,7 @@ def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
     )
     axes: tuple[Sized, ...] = (datasets, models, strategies, trains, written.budgets, written.seeds)
     folds = max(dataset.harness_options["folds"] or 1 for dataset in datasets)
-    if math.prod(map(len, axes)) * folds > MAX_CELLS:
+    if math.prod(map(len, axes)) * folds * (1 + len(test_on)) > MAX_CELLS:
         raise InputError(f"{document.path}: a suite may have at most {MAX_CELLS:,} cells.")
     labels = {"dataset": datasets, "model": models, "strategy": strategies}
     known = {axis: {choice.label for choice in choices} for axis, choices in labels.items()}
@@ -159,6 +173,8 @@ def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
         given_specs=given,
         registry=registry,
         datasets=datasets,
+        test_on=test_on,
+        pool_from=pool_from,
         models=models,
         strategies=strategies,
         trains=trains,
@@ -200,6 +216,20 @@ def _top_level(document: YamlFile) -> tuple[SuiteFile, list[str]]:
     return SuiteFile.model_validate(
         {k: v for k, v in document.data.items() if k not in faulty}
     ), problems
+
+
+def _other_datasets(
+    key: str, written: SuiteFile, document: YamlFile, registry: Registry
+) -> list[Choice]:
+    choices = read_choices(DatasetSpec, getattr(written, key), document, registry, key=key)
+    refuse(
+        [
+            f"{document.place(*choice.keys)}: an entry under '{key}' takes no {name}. Remove that."
+            for choice, entry in ((c, getattr(written, key)[c.keys[1]]) for c in choices)
+            for name in (*_NOT_TAKEN[key] & entry.keys(), *["sweep"] * bool(choice.variant))
+        ]
+    )
+    return choices
 
 
 def _trains(written: SuiteFile, document: YamlFile) -> list[tuple[TrainSettings, Variant]]:

@@ -82,6 +82,8 @@ class SuiteFile(BaseModel):
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     plugins: Many[Path] = []
     datasets: Axis[WrittenChoice] = []
+    test_on: Many[WrittenChoice] = []
+    pool_from: Many[WrittenChoice] = []
     models: Axis[WrittenChoice] = []
     strategies: Axis[WrittenChoice] = []
     budgets: Annotated[Axis[WrittenBudget], AfterValidator(_distinct)] = [Budget(0, "all")]
@@ -117,3 +119,10 @@ class DatasetSettings(SplitSettings):
     crop: Crop | None = None
     volume: re.Pattern[str] | None = None
     """Its first bracket finds a slice's volume in the slice's id."""
+
+
+class OtherDatasetSettings(DatasetSettings):
+    """Those of an entry under `test_on` or `pool_from`."""
+
+    distinct_groups: bool = False
+    """Whether its groups are other patients than the suite's own groups of the same names."""

@@ -1,4 +1,4 @@
-"""WCEBleedGen, with the groups and the split that scripts/infer_wcebleedgen_groups.py made."""
+"""WCEBleedGen, with the groups, the split and the folds that the two scripts in scripts/ made."""
 
 import csv
 from pathlib import Path
@@ -11,7 +11,7 @@ FRAMES = range(1, 1310)
 
 
 def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
-    """1,309 bleeding frames in inferred groups, with a fixed train, val and test split."""
+    """1,309 bleeding frames in inferred groups, with a fixed split, or fixed `folds: 5`."""
     kinds = ["bleeding", "non-bleeding"] if non_bleeding else ["bleeding"]
     files = {kind: frame_files(kind, FRAMES) for kind in kinds}
     with Path(__file__).with_name("wcebleedgen_groups.csv").open(encoding="utf-8") as table:
@@ -22,6 +22,7 @@ def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
             *files[run["kind"]][number],
             group=run["group"],
             split=run["split"],
+            fold=int(run["fold"]),
         )
         for run in runs
         for number in range(int(run["first"]), int(run["last"]) + 1)
