@@ -50,8 +50,8 @@ def content_notes(index: pd.DataFrame, dataset: Dataset, folds: list[Split]) -> 
     if clipped := int((training["cropped_off"] > 0).sum()):
         share = training["cropped_off"].sum() / training["foreground"].sum()
         yield (
-            f"The crop cuts into {counted(clipped, 'training mask')}, and takes {share:.1%} of the "
-            "training foreground. Where frames are scored, what it takes counts as missed."
+            f"The crop cuts into {counted(clipped, 'training mask')}, and takes "
+            f"{100 * share:.2g}% of the training foreground. In a score, that counts as missed."
         )
     full = index["id"][index["fills_rim"]]
     if len(full) and not dataset.mask_values and not dataset.published_fingerprint:

@@ -16,6 +16,7 @@ LISTS: dict[Literal["train", "val", "test"], str] = {
     "val": "val.list",
     "test": "test.list",
 }
+_SLICE = re.compile(r"_slice_?\d+$")
 _MAX_VOXELS = 500_000_000
 
 
@@ -31,7 +32,7 @@ def ssl4mis(root: Path, classes: list[str] | None = None) -> vcebench.Dataset:
         except vcebench.InputError as error:
             problems.append(f"{error} It is named in {LISTS[side]}.")
             continue
-        volume = re.sub(r"_slice_?\d+$", "", name)
+        volume = _SLICE.sub("", name)
         patient = re.sub(r"_frame_?\d+$", "", volume)
         for index, frame_id in enumerate(ids):
             image, mask = (
@@ -51,7 +52,8 @@ def _listed(root: Path) -> Iterator[tuple[Literal["train", "val", "test"], str, 
 
 
 def _slice_ids(name: str, path: Path) -> list[str]:
-    if len(shape := _read(path, "shape")) == 2:
+    """A file that is named as a slice is not opened, since every run lists them all."""
+    if (_SLICE.search(name) and path.is_file()) or len(shape := _read(path, "shape")) == 2:
         return [name]
     return [f"{name}_slice_{number}" for number in range(1, shape[0] + 1)]
 
@@ -80,8 +82,9 @@ def _read(path: Path, key: str) -> Any:
     try:
         with h5py.File(path, "r", locking=False) as file:
             shape = file["image"].shape
-            if len(shape) not in (2, 3) or shape != file["label"].shape:
-                raise ValueError("'image' and 'label' must be one slice or one volume")
+            sides = (2,) if _SLICE.search(path.stem) else (2, 3)
+            if len(shape) not in sides or shape != file["label"].shape:
+                raise ValueError("'image' and 'label' must be one slice, or one whole volume")
             if not 0 < np.prod(shape, dtype=float) <= _MAX_VOXELS:
                 raise ValueError(f"it must have from 1 to {_MAX_VOXELS:,} voxels")
             vcebench.check_size(*shape[-2:])
