@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from vcebench.digests import content_digest, digest
-from vcebench.errors import refuse
+from vcebench.errors import InputError, refuse
 from vcebench.files import atomic
 from vcebench.messages import say
 
@@ -17,6 +17,8 @@ class OutputFolder:
 
     def __init__(self, path: Path, overwrite: bool = False) -> None:
         self.path, self._overwrite = path, overwrite
+        if file := next(filter(Path.is_file, (path, *path.parents)), None):
+            raise InputError(f"{file}: is a file, so nothing can be written in it. Name a folder.")
         ledger = path / _LEDGER
         self._written = set(ledger.read_bytes().split()) if ledger.is_file() else set()
 

@@ -69,6 +69,11 @@ def test_only_what_decides_the_weights_retrains(tmp_path):
         ("weights: Path | None = 'w.pt'", {}),
         ("weights=Path('w.pt')", {}),
         ("weights: list[Path] = []", {"weights": ["w.pt"]}),
+        ("weights: list[Path] = ['w.pt']", {}),
+        ("weights: list[str | Path] = []", {"weights": ["imagenet", "w.pt"]}),
+        ("weights: os.PathLike | None = None", {"weights": "w.pt"}),
+        ("weights: str | os.PathLike = ''", {"weights": "w.pt"}),
+        ("weights: Files = Files(Path('w.pt'))", {}),
         ("weights: dict[str, tuple[Path, int]] = {}", {"weights": {"a": ["w.pt", 1]}}),
     ],
 )
@@ -76,12 +81,23 @@ def test_a_file_behind_an_option_counts_by_its_content(tmp_path, monkeypatch, pa
     monkeypatch.chdir(tmp_path)
     plugin = write_model(tmp_path / "mine.py")
     text = plugin.read_text().replace("flag: bool", f"{parameter}, flag: bool")
-    plugin.write_text("from pathlib import Path" + text)
+    files = "import dataclasses\nFiles = dataclasses.make_dataclass('Files', [('path', Path)])"
+    plugin.write_text(f"from pathlib import Path\n{files}{text}")
     suite, found = write_suite(tmp_path, plugins=plugin, models={"name": "mine", **options}), []
     for content in "aba":
         (tmp_path / "w.pt").write_text(content)
         found.append(load_suite(suite, {}).models[0].identity)
     assert found[0] == found[2] != found[1]
+
+
+def test_a_module_that_is_imported_by_name_counts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (plugin := tmp_path / "mine.py").write_text("importlib.import_module('named_layers_of_mine')")
+    found = set()
+    for width in (1, 2):
+        (tmp_path / "named_layers_of_mine.py").write_text(f"WIDTH = {width}")
+        found.add(plugin_digest([plugin]))
+    assert len(found) == 2
 
 
 def test_a_plugins_source_includes_an_editable_package_that_it_imports(tmp_path, monkeypatch):

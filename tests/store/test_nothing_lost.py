@@ -52,6 +52,16 @@ def test_a_trial_a_prune_and_a_drop_cost_only_what_is_named(out, suite, tmp_path
     assert (len(list(out.glob("trainings/*"))), list(notes.parent.iterdir())) == (4, [notes])
 
 
+def test_a_drop_spares_the_results_of_a_copied_leaderboard(out):
+    (file,) = out.glob("leaderboards/*")
+    copy = shutil.copy(file, file.with_name("for-the-paper.json"))
+    with pytest.raises(vcebench.InputError, match=r"for-the-paper\.json: is a copy"):
+        vcebench.drop(out, file.stem)
+    assert list(vcebench.load_results(copy)["status"]) == ["ok"] * 4
+    with pytest.raises(vcebench.InputError, match="is a file, so nothing"):
+        vcebench.report(out, out=out / "leaderboard.md/report.md")
+
+
 def test_prune_takes_only_this_suites_abandoned_work(out, suite):
     folder = RunFolder(out)
     (whole,) = folder.leaderboards()

@@ -140,9 +140,7 @@ def _options(
         if key == "pretrained" and value is True:
             options[key] = False
         elif key in options:
-            found = map_paths(
-                Path(value) if isinstance(value, str) and value in model.files else value, kept
-            )
+            found = map_paths(value, kept, lambda text: text in model.files)
             is_gone = isinstance(found, Path) and not found.exists()
             is_optional = plugin.options.model_fields[key].default is None
             options |= as_stored([(key, None if is_gone and is_optional else found)])

@@ -1,10 +1,12 @@
 """Suite options, validated from a builder's signature."""
 
 import contextlib
+import dataclasses
 import inspect
+import os
 import typing
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import pydantic
@@ -54,15 +56,31 @@ def as_stored(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return stored
 
 
-def map_paths(value: Any, change: Callable[[Path], object]) -> Any:
-    """Apply `change` to each path in an option's value, however deep."""
-    if isinstance(value, Path):
-        return change(value)
+def map_paths(
+    value: Any, change: Callable[[Path], object], is_path: Callable[[str], bool] = lambda _: False
+) -> Any:
+    """Apply `change` to each path in an option's value, however deep. `is_path` judges text."""
+    if isinstance(value, PurePath) or (isinstance(value, str) and value and is_path(value)):
+        return change(Path(value))
+    if dataclasses.is_dataclass(type(value)):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, dict | pydantic.BaseModel):
-        return {key: map_paths(inner, change) for key, inner in dict(value).items()}
+        return {key: map_paths(inner, change, is_path) for key, inner in dict(value).items()}
     if isinstance(value, set | frozenset):
         value = sorted(value, key=repr)  # Their order differs from one process to the next.
-    return [map_paths(v, change) for v in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [map_paths(inner, change, is_path) for inner in value]
+    return value
+
+
+def allows_paths(annotation: Any) -> bool:
+    """Whether text in such an option may be a path: under `str | Path`, or as a default."""
+    kind, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if kind in (Path, PurePath, os.PathLike):
+        return True
+    if kind is tuple and str in inner:
+        return False
+    return any(map(allows_paths, inner))
 
 
 def explain(error: ErrorDetails, known: Iterable[str]) -> str:

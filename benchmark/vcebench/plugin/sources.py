@@ -61,6 +61,10 @@ def _own_imports(tree: ast.AST, file: Path) -> Iterator[Path]:
     while (package.parent / "__init__.py").exists():
         package = package.parent
     for node in ast.walk(tree):
+        match node:
+            case ast.Call(func, [ast.Constant(str(name)), *_]) if name[:1] not in ".":
+                if ast.unparse(func).endswith("import_module"):
+                    node = ast.Import([ast.alias(name)])
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         names = [alias.name for alias in node.names]

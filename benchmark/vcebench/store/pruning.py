@@ -56,6 +56,9 @@ def only_for(folder: RunFolder, dropped: Leaderboard) -> Deletion:
     if is_running(folder, dropped):
         raise InputError(f"{folder.file_of(dropped)}: a run is filling it. Stop that first.")
     kept = [one for one in _whole(folder) if one.key != dropped.key]
+    for path in set(folder.path.glob("leaderboards/[!.]*.json")) - {folder.file_of(dropped)}:
+        if f'"key": "{dropped.key}"'.encode() in path.read_bytes():
+            raise InputError(f"{path}: is a copy of it, and needs its results. Move it away first.")
     return Deletion(folder, [dropped], _ours(folder, _needs([dropped]) - _needs(kept)))
 
 

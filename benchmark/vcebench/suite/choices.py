@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from vcebench.digests import content_digest, digest
 from vcebench.errors import InputError, refuse
-from vcebench.plugin.options import Keys, as_stored, map_paths, option_problems
+from vcebench.plugin.options import Keys, allows_paths, as_stored, map_paths, option_problems
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import DatasetSpec, ModelSpec, Spec, TrackerSpec
 from vcebench.suite.schema import (
@@ -163,8 +163,13 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
             files[str(path)] = content_digest(path)
         return path
 
-    typed = {k: Path(v) if _is_a_path_as_text(plugin, k, v) else v for k, v in options}
-    paths = {key: map_paths(value, partial(resolved, key)) for key, value in typed.items()}
+    def is_path(key: str, text: str) -> bool:
+        """Under `str | Path`, text such as "imagenet" names no file, and stays as it is."""
+        if not allows_paths(plugin.options.model_fields[key].annotation):
+            return False
+        return (doc.resolve(Path(text), *keys, key) if key in given else Path(text)).exists()
+
+    paths = {k: map_paths(v, partial(resolved, k), partial(is_path, k)) for k, v in options}
     values = as_stored(paths.items())
     by_content = ((k, map_paths(v, lambda p: files.get(str(p), p))) for k, v in paths.items())
     name = plugin.spec.name
@@ -181,9 +186,3 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
         place=doc.place(*keys),
         keys=keys,
     )
-
-
-def _is_a_path_as_text(plugin: Plugin[Spec], key: str, value: object) -> bool:
-    """As in `weights: Path = "best.pt"`, since a default is not validated."""
-    annotation = plugin.options.model_fields[key].annotation
-    return isinstance(value, str) and bool(value) and Path in (annotation, *get_args(annotation))
