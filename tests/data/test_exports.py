@@ -94,6 +94,22 @@ def test_yolo_polygons(tmp_path):
     assert "1.txt: a line is a box" in vcebench.check_data(tmp_path).problems[0]
 
 
+@pytest.mark.parametrize(
+    ("settings", "sides"),
+    [
+        ("train: [set/images/a, set/images/b]\nval: set/images/c", [3, 3, 0]),
+        ("path: /content/set\ntrain: [images/a, images/c]\ntest: images/b", [4, 0, 2]),
+        ("train: [C:/set/images/b, C:/set/images/c]\nval: C:/set/images/a", [5, 1, 0]),
+    ],
+)
+def test_yolo_sides_wherever_they_were_written(tmp_path, settings, sides):
+    for number, name in enumerate(["a/0", "b/0", "b/1", "c/0", "c/1", "c/2"]):
+        save(tmp_path / f"set/images/{name}.png", noise(number))
+        write(tmp_path / f"set/labels/{name}.txt", "0 0 0 0.25 0 0.25 0.25 0 0.25")
+    write(tmp_path / "data.yaml", f"{settings}\nnames: [blood]")
+    assert read(tmp_path) == (["blood"], 6 * 64, sides)
+
+
 def coco(names, annotated):
     outline = {"category_id": 1, "segmentation": [8, 8, 18, 8, 18, 18, 8, 18]}
     return {
@@ -105,6 +121,19 @@ def coco(names, annotated):
         "images": [{"id": n, "file_name": f"{n}.png", "height": 32, "width": 32} for n in names],
         "annotations": [outline | {"image_id": name} for name in annotated],
     }
+
+
+def test_coco_never_takes_another_patients_image(tmp_path):
+    for number in range(3):
+        save(tmp_path / f"p{number}/images/0.png", noise(number))
+        write(tmp_path / f"p{number}/annotations/instances.json", coco("0", "0"))
+    assert read(tmp_path) == (["blood"], 300, [2, 0, 1])
+    save(tmp_path / "p1/images/7.png", noise(7))
+    write(tmp_path / "p0/annotations/instances.json", coco("07", "07"))
+    write(tmp_path / "train_test_split.json", coco(["p2/7"], ["p2/7"]))
+    problems = "".join(vcebench.check_data(tmp_path).problems)
+    for text in ["'7.png' was not found", "'p2/7.png' was not found", "holds several sides"]:
+        assert text in problems
 
 
 def test_cvat_coco_with_a_box_of_a_dropped_label(tmp_path):

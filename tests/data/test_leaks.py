@@ -1,5 +1,7 @@
 """What keeps one patient, or one picture, on one side."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,6 +82,8 @@ def test_every_column_and_subfolder_binds(tmp_path):
     [
         ("StudyInstanceUID", "name a patient", {"group_column": ["StudyInstanceUID"]}),
         ("exam", "name a patient", {"skip_columns": ["exam"]}),
+        ("source_video", "name a patient", {"group_column": ["source_video"]}),
+        ("Patient (anonymised)", "name a patient", {"group_column": ["Patient (anonymised)"]}),
         ("is_test", "the split", {"skip_columns": ["is_test"]}),
         ("cv fold", "the split", {"skip_columns": ["cv fold"]}),
     ],
@@ -88,6 +92,38 @@ def test_a_column_like_an_id_or_a_split_is_asked_about(tmp_path, heading, asked,
     assert asked in manifest(tmp_path, heading, "001122").problems[0]
     assert manifest(tmp_path, heading, "001122", **answer).problems == []
     assert manifest(tmp_path, "frame_number", "001122").problems == []
+
+
+def test_a_column_is_judged_by_what_it_holds(tmp_path):
+    assert "the split" in manifest(tmp_path, "phase", ["train", "eval"] * 3).problems[0]
+    assert manifest(tmp_path, "sample_id", "012345").problems == []
+    assert manifest(tmp_path, "patient,exam", ["a,1", "a,1", "b,2"] * 2).problems == []
+    (tmp_path / "m.csv").write_text("frame,filename,label,seg\n7,images/a.png,blood,masks/a.png")
+    assert vcebench.check_data(tmp_path / "m.csv").foreground_pixels == 100
+
+
+def test_a_patient_is_one_group_however_it_is_spelt(tmp_path):
+    found = manifest(tmp_path / "m", "patient", ["004", "4.0", "P-1", "p01", "1-11", "11-1"])
+    assert found.largest_groups == {"004": 2, "p-1": 2, "1-11": 1, "11-1": 1}
+    root = write_folder(tmp_path / "f", ["p01/a", "p1/b", "p10/c"])
+    save(root / "images/unlabeled/p10/d.png", noise(9))
+    assert vcebench.check_data(root).largest_groups == {"p01": 2, "p10": 2}
+
+
+def test_a_patient_in_two_subfolders_is_asked_about(tmp_path):
+    write_folder(tmp_path, [f"{kind}/Patient{n}/a" for kind in ("ulcer", "blood") for n in "123"])
+    (problem,) = vcebench.check_data(tmp_path).problems
+    answers = re.findall(r"set group: '(.+?)'", problem)
+    found = [vcebench.check_data(tmp_path, options={"group": answer}) for answer in answers]
+    assert [(one.groups, one.problems) for one in found] == [(3, []), (2, [])]
+
+
+@pytest.mark.parametrize("form", ["{}Dataset", "{}_data", "{}_Folder"])
+def test_folders_named_after_the_sides_fix_the_split(tmp_path, form):
+    sides = ["Train", "Val", "Val", "Test", "Test", "Test"]
+    write_folder(tmp_path, [f"{form.format(side)}/{n}" for n, side in enumerate(sides)])
+    (split,) = vcebench.check_data(tmp_path).splits
+    assert [split[side]["frames"] for side in ("train", "val", "test")] == [1, 2, 3]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +179,8 @@ def test_lists_beside_the_data_fix_the_split_and_the_leak_rules_hold(tmp_path):
     with pytest.raises(vcebench.InputError, match="share the group 'p1'"):
         roles(tmp_path, name="folder", root=root, lists={"test": "data/test_b.txt"})
     assert len(roles(tmp_path, name="folder", root=root, lists={})) == 4
+    (root / "test_b.txt").rename(root / "val_log.csv").write_text("epoch,loss")
+    assert "set lists: {}" in vcebench.check_data(root).problems[0]
 
 
 def test_any_dataset_takes_lists(tmp_path):

@@ -39,11 +39,27 @@ def advised(root):
         ([square() + square(top=25, side=2, value=9), square()], "png", 200),
         ([square(top=6, left=6, side=14) - square(value=254)], "png", 100),
         ([square(value=1), square(value=2)], "png", 200),
+        ([square(value=1) + 1], "png", 100),
+        ([np.uint8([[68, 1, 84], [253, 231, 36]])[square(value=1)]], "png", 100),
     ],
 )
 def test_the_advice_gives_the_right_pixels(tmp_path, masks, suffix, pixels):
     found = advised(with_masks(tmp_path, *masks, suffix=suffix))
     assert (found.foreground_pixels, found.problems) == (pixels, [])
+
+
+@pytest.mark.parametrize(
+    ("mask", "classes"),
+    [
+        (square(value=1) + square(top=25, side=3), {"blood": 1, "Ignore": 255, "Background": 0}),
+        (square() + square(top=25, side=3, value=200), {"blood": 255, "background": 200}),
+        (square().astype(np.uint16), None),
+    ],
+)
+def test_a_threshold_leaves_stated_values_alone(tmp_path, mask, classes):
+    options = {"classes": classes, "threshold": 0.5}
+    found = vcebench.check_data(with_masks(tmp_path, mask), options=options)
+    assert (found.foreground_pixels, len(found.classes), found.problems) == (100, 1, [])
 
 
 def test_real_specks_take_a_threshold(samples):

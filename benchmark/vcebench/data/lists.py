@@ -60,6 +60,7 @@ def with_lists(dataset: Dataset, lists: Mapping[str, Path]) -> Dataset:
         try:
             rows = listed_rows(path, *names, [record.volume or "" for record in records])
         except InputError as error:
+            problems.append(f"{path}: does not fit the frames. To use no list, set lists: {{}}")
             problems += str(error).splitlines()
             continue
         problems += [

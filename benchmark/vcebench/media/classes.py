@@ -17,12 +17,15 @@ def parse_classes(written: object) -> MaskValues | None:
     """Check a `classes:` mapping, and give each name a list of values."""
     if written is None:
         return None
-    if not isinstance(written, Mapping) or not written.keys() - _NOT_FOREGROUND:
-        raise InputError(f"Write the classes as in {_EXAMPLE}")
-    values = {name: v if isinstance(v, list) else [v] for name, v in written.items()}
-    for name, listed in values.items():
+    values: dict[str, list[int | str]] = {}
+    for name, given in written.items() if isinstance(written, Mapping) else ():
+        listed = given if isinstance(given, list) else [given]
         if str(name).isdecimal() or not all(isinstance(value, int | str) for value in listed):
-            raise InputError(f"'{name}: {written[name]}' is not a class. Write {_EXAMPLE}")
+            raise InputError(f"'{name}: {given}' is not a class. Write {_EXAMPLE}")
+        lower = str(name).lower()
+        values.setdefault(lower if lower in _NOT_FOREGROUND else name, []).extend(listed)
+    if not values.keys() - _NOT_FOREGROUND:
+        raise InputError(f"Write the classes as in {_EXAMPLE}")
     for value, uses in Counter(value for listed in values.values() for value in listed).items():
         if uses > 1:
             raise InputError(f"'classes:' lists {value} twice. Write a colour as '#rrggbb'.")

@@ -30,8 +30,11 @@ def which_values(file: MaskFile, spell: Spelling) -> InputError:
     codes = file.indices if indexed and file.indices is not None else file.codes
     found = written(codes, file.coloured and not indexed)
     marks = [value for value in found if value not in ("0", "'#000000'")]
+    ground = ""
+    if marks == found and 1 < len(found) <= FEW_LEVELS:  # As ilastik and colour maps save them.
+        ground = marks.pop(int(np.unique(codes, return_counts=True)[1].argmax()))
     bright = file.strength > file.full_scale / 2
-    specks = np.count_nonzero(codes[~bright]) < 0.1 * bright.sum()
+    specks = not ground and np.count_nonzero(codes[~bright]) < 0.1 * bright.sum()
     answers = []
     if not indexed and bright.any():
         answers.append(f"If the dim ones are specks or blur, set {spell('threshold', '0.5')}")
@@ -43,6 +46,7 @@ def which_values(file: MaskFile, spell: Spelling) -> InputError:
         void = marks[1:] and marks[-1] == "255" and int(marks[-2]) < 64
         # Beside small indices, 255 is the void of Pascal VOC and mmsegmentation.
         listed = f"{_each(marks[:-1])}, ignore: 255" if void else _each(marks)
+        listed += f", background: {ground}" if ground else ""
         example = "" if specks and not indexed else f", as in {spell('classes', f'{{{listed}}}')}"
         answers.insert(bool(specks), f"If they are classes, name each{example or ' under classes'}")
     return InputError(

@@ -54,8 +54,14 @@ class MaskRule:
             return _from_two_tones(soft, values), ""
         marked = file.codes != 0
         if self.threshold is not None:
-            above = marked if peak == 1 < file.full_scale else cut(file, self.threshold)
-            return _from_two_tones(above, values), ""
+            # 0/1 and 0/255 masks are often saved with more bits than they use.
+            narrow = peak in (1, 255) and peak != file.full_scale
+            above = file.strength > self.threshold * peak if narrow else cut(file, self.threshold)
+            mask = _from_two_tones(above, values)
+            if values and not file.lossy:  # A value that was named keeps its meaning.
+                named, known = _by_values(file, values)
+                mask = np.where(known, named, mask)
+            return mask, ""
         if not peak and file.indices is not None and np.ptp(file.indices):
             raise which_values(file, self.spell)
         if np.array_equal(marked, file.codes == file.codes.max()) or not marked.any():

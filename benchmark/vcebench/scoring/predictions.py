@@ -75,7 +75,8 @@ class Predictions:
         if self._maps and not dark:
             return cut(file, 0.5 if threshold is None else threshold)
         try:
-            mask, ink = self._rule.read(file)
+            plain = threshold is not None and not dark  # The values are the true masks' alone.
+            mask, ink = (MaskRule(None, threshold, as_flag) if plain else self._rule).read(file)
             if ((mask == IGNORE) & (truth != IGNORE)).any():
                 raise InputError(f"{file.path}: holds the ignored value. Predict a class there.")
         except InputError:

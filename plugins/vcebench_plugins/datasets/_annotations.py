@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vcebench
-from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain
+from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain, split_named
 
 MAX_JSON_BYTES = 500 * 2**20
 _SPECIAL = {"_background_": 0, "background": 0} | dict.fromkeys(
@@ -115,8 +115,12 @@ class ImageFinder:
     def __init__(self, images: Iterable[Path], home: Path) -> None:
         self._home = home
         self._by_name = defaultdict(list)
+        self._folders: dict[Path, list[str]] = {}
         for path in images:
             self._by_name[plain(path.stem)].append(path)
+            if path.parent not in self._folders:
+                self._folders[path.parent] = telling_folders(path, home)
+        self._owners = {f for its in self._folders.values() for f in its if not split_named(f)}
 
     def find(self, written: str, annotation: Path, folders: Sequence[str] = ()) -> Path:
         """`folders` are those that the annotation lies in: one patient's never fits another's."""
@@ -126,7 +130,10 @@ class ImageFinder:
             return direct
         found = self._by_name[plain(relative.stem)]
         if folders:
-            found = [p for p in found if telling_folders(p, self._home) in (list(folders), [])]
+            found = [p for p in found if self._folders[p.parent] in (list(folders), [])]
+        around = telling_folders(annotation, self._home) if self._home in annotation.parents else []
+        named = self._owners & {*around, *map(plain, relative.parts[:-1])}
+        found = [p for p in found if named <= set(self._folders[p.parent] or named)]
         for folder in (
             relative.parent.name,
             annotation.parent.name,

@@ -14,7 +14,9 @@ _FILE = ("", "s", "path", "file", "filename", "name")
 HEADINGS = {
     "image": [word + end for word in ("image", "img", "frame", "file") for end in _FILE] + ["path"],
     "mask": [
-        word + end for word in ("mask", "annotation", "groundtruth", "gt", "label") for end in _FILE
+        word + end
+        for word in ("mask", "annotation", "groundtruth", "gt", "label", "segmentation", "seg")
+        for end in _FILE
     ],
     "group": [
         w + end
@@ -27,9 +29,9 @@ HEADINGS = {
 _LIKE_A_SPLIT = re.compile(r"\b(\w*split|\w*fold|set|train(ing)?|test|val|valid(ation)?|holdout)\b")
 _LIKE_AN_ID = re.compile(
     r"(?!frame|image|img|file|mask|class|label|categor|finding|annotat|row)"
-    r"(.*\b(id|uid|no|nr|num|number|code|key)|p?id|mrn|pat\w*id|pt|patients?|patientin|paciente"
-    r"|study|exam(ination)?|session|procedure|participant|person|sequence|seq|series|recording)"
-    r"|(study|exam|session|procedure|participant|person|sequence|series)id"
+    r"(.* )?(id|uu?id|no|nr|num|number|code|key|pid|mrn|pt|pat(ient(s|in)?)?|paciente|proband"
+    r"|subj(ect)?|case|vid(eo)?|clip|study|exam(ination)?|session|procedure|participant|person"
+    r"|seq(uence)?|series|recording)( ?(id|file|path|name|hash|anon\w*|pseudo\w*))*"
 )
 
 
@@ -57,21 +59,31 @@ def choose_columns(
     wanted = HEADINGS | ({"group": list(map(column_key, group_columns))} if group_columns else {})
     found = {role: [header[key] for key in keys if key in header] for role, keys in wanted.items()}
     groups = [heading for heading in found.pop("group") if heading in filled]
+    for role in ("image", "mask"):  # `frame` may hold a number, and `label` a finding.
+        found[role].sort(key=lambda h: not any(vcebench.is_image(Path(row[h])) for row in rows))
     roles = {role: headings[0] for role, headings in found.items() if headings}
     unread = [heading for heading in filled if heading not in (*roles.values(), *groups)]
     problems = []
     for heading in unread:
         words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", heading)).lower()
         skip_it = f"If not, set skip_columns: [{heading}]"
-        if _LIKE_A_SPLIT.search(words) or all(split_named(r[heading] or "test") for r in rows):
+        sides = [split_named(value) for value in {row[heading] for row in rows} - {""}]
+        if _LIKE_A_SPLIT.search(words) or all(sides) or "train" in sides:
             problems.append(
                 f"{root}: is the column '{heading}' the split? If so, call it 'split', and write "
                 f"train, val or test in it. {skip_it}"
             )
-        elif _LIKE_AN_ID.fullmatch(words) and not group_columns:
+        elif _LIKE_AN_ID.fullmatch(words) and not group_columns and _binds(heading, groups, rows):
             problems.append(
                 f"{root}: does the column '{heading}' name a patient or a video? If so, set "
                 f"group_column: [{', '.join([*groups, heading])}]. {skip_it}"
             )
+    unread += ["one with no heading"] * any(row.get("") for row in rows)
     notes = [f"Columns not read: {', '.join(unread)}."] if unread else []
     return Columns(roles, groups, problems, notes)
+
+
+def _binds(heading: str, groups: list[str], rows: list[Row]) -> bool:
+    """Whether some value is shared by frames that the groups would let part."""
+    owners = {(r[heading], r[groups[0]] if groups else n) for n, r in enumerate(rows) if r[heading]}
+    return len(owners) > len(dict(owners))

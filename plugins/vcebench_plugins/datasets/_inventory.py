@@ -10,7 +10,7 @@ from vcebench_plugins.datasets._names import split_named
 
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|citation)(\.\w+)*$|.*\.cache$", re.I)
 _DOCUMENTS = {".txt", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".md", ".pdf", ".py"}
-_LIST_FOLDERS = ("splits", "split", "lists", "ImageSets/Segmentation")
+_LIST_FOLDERS = ("splits", "split", "lists")
 
 
 def every_file(folder: Path) -> list[Path]:
@@ -39,7 +39,8 @@ def unread_files(
 def split_lists(root: Path) -> dict[str, list[Path]]:
     """Text files named after a side, such as `train.txt` or `val_ids.list`."""
     found = defaultdict(list)
-    for folder in (root, *(root / name for name in _LIST_FOLDERS)):
+    inner = (path for path in root.glob("*/") if path.name.lower() in _LIST_FOLDERS)
+    for folder in (root, *sorted(inner), root / "ImageSets/Segmentation"):
         for path in sorted(folder.glob("[!.]*")):
             if path.suffix.lower() in (".txt", ".list", ".lst", ".csv"):
                 sides = set(filter(None, map(split_named, re.split(r"[\W_]+", path.stem))))

@@ -12,6 +12,7 @@ _SPLITS: dict[Split, str] = {
     "val": "val(id(ation)?)?",
     "test": "test(ing)?",
 }
+_SPLIT_END = r"(([_ -]?data)?([_ -]?set)?|[_ -]?folder|\d{4})"
 
 
 def plain(text: object) -> str:
@@ -20,12 +21,14 @@ def plain(text: object) -> str:
     return "".join(filter(str.isprintable, spaced))
 
 
+def loose(name: str) -> str:
+    """Without separators, leading zeros or a spreadsheet's `.0`, so that `p-04` is `p4`."""
+    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)\.0$", r"\1", name))
+    return "".join(f"<{word.lstrip('0')}>" if word.isdecimal() else word for word in words)
+
+
 def split_named(word: str) -> Split | None:
-    matches = (
-        s
-        for s, name in _SPLITS.items()
-        if re.fullmatch(rf"{name}([_ -]?set|\d{{4}})?", word.lower())
-    )
+    matches = (s for s, name in _SPLITS.items() if re.fullmatch(name + _SPLIT_END, word.lower()))
     return next(matches, None)
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import vcebench
 from vcebench_plugins.datasets._inventory import every_file
-from vcebench_plugins.datasets._names import name_within, plain
+from vcebench_plugins.datasets._names import loose, name_within, plain
 
+_WORD = re.compile(r"\d+|[^\W\d_]+")
 _BEFORE_A_NUMBER = {"patient", "pat", "pt", "p", "case", "subject", "video", "clip", "exam"}
 
 
@@ -40,22 +41,22 @@ class KnownGroups:
         self._loose = defaultdict(set)
         for alias, group in self._exact.items():
             bare = Path(alias).stem if vcebench.is_video(Path(alias)) else alias
-            self._loose[_key(_words(bare))].add(group)
+            self._loose[loose(bare)].add(group)
 
     def named_in(self, name: str, own: str | None) -> str | None:
         """The group with the longest name within this one. `own` is the file's by the rule."""
         if own in self._exact:
             return self._exact[own]
         text = plain(name)
-        found = list(re.finditer(r"\d+|[^\W\d_]+", text))
+        found = list(_WORD.finditer(text))
         words = [match[0] for match in found]
         spans = [
-            words[start:end]
+            " ".join(words[start:end])
             for start, match in enumerate(found)
             for end in range(start + 1, len(words) + 1)
             if _may_start(text[: match.start()], words[start:end])
         ]
-        keys = [key for key in map(_key, [_words(own or ""), *spans]) if key and key in self._loose]
+        keys = [key for key in map(loose, [own or "", *spans]) if key and key in self._loose]
         longest = max(map(len, keys), default=0)
         groups = {group for key in keys if len(key) == longest for group in self._loose[key]}
         exact = {self._exact[part] for part in re.split(r"[\W_]", text) if part in self._exact}
@@ -71,13 +72,4 @@ def _may_start(before: str, words: list[str]) -> bool:
     """A bare number counts at the start or after a word like `patient`: it may be a frame's."""
     if not all(map(str.isdecimal, words)):
         return not before[-1:].isalnum()
-    return before[-1:] in "/" or not _BEFORE_A_NUMBER.isdisjoint(_words(before)[-1:])
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\d+|[^\W\d_]+", text)
-
-
-def _key(words: list[str]) -> str:
-    """Without separators or leading zeros."""
-    return "".join(f"<{word.lstrip('0')}>" if word.isdecimal() else word for word in words)
+    return before[-1:] in "/" or not _BEFORE_A_NUMBER.isdisjoint(_WORD.findall(before)[-1:])

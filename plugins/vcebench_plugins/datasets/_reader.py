@@ -11,12 +11,15 @@ import numpy as np
 
 import vcebench
 from vcebench_plugins.datasets._inventory import every_file, split_lists, unread_files
-from vcebench_plugins.datasets._names import IMAGE_FOLDERS, plain, split_in, split_named
+from vcebench_plugins.datasets._names import IMAGE_FOLDERS, loose, plain, split_in, split_named
 from vcebench_plugins.datasets._options import DrawnOn
 from vcebench_plugins.datasets._pool import KnownGroups, frames_in
 
-_NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default")  # CVAT calls its only subset `default`.
+# CVAT calls its only subset `default`.
+_NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default|(un)?labell?ed")
+_PATIENT_FOLDER = re.compile(r"/(patient|pat|subject|case)[ _-]?\d+(?=/)")
 _ONLY_COPIES = "No patients were given, so one may be on both sides of the split."
+_RESPELT = "Names that differ only in separators or leading zeros"
 _ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")
 
 
@@ -37,6 +40,7 @@ class Reader:
     lists: dict[str, list[Path]] = field(init=False)
     _seen: dict[Path, None] = field(default_factory=dict)
     _used: set[Path] = field(default_factory=set)
+    _spellings: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.lists = split_lists(self.root)
@@ -57,7 +61,15 @@ class Reader:
         self, name: str, image: Any, mask: Any = None, group: str | None = None
     ) -> vcebench.Record:
         """The name's folders give the split, and the group unless that is given."""
-        return vcebench.Record(name, image, mask, group or self.group_of(name), split_in(name))
+        group, split = group or self.group_of(name), split_in(name)
+        return vcebench.Record(name, image, mask, group and self.spelt(group, split), split)
+
+    def spelt(self, group: str, split: str | None, column: str = "") -> str:
+        """A group's first spelling, so that `P-04` and `p4` part only where the user parts them."""
+        first = self._spellings.setdefault((column, loose(group) or group), group)
+        if first != group and not any(note.startswith(_RESPELT) for note in self.notes):
+            self.notes.append(f"{_RESPELT} may be one patient: '{first}' and '{group}'.")
+        return group if split else first
 
     def group_of(self, name: str) -> str | None:
         if self.group in ("subfolder", "none"):
@@ -78,6 +90,7 @@ class Reader:
         drawn_on: DrawnOn = None,
     ) -> vcebench.Dataset:
         self._account_for(records)
+        self._ask_about_deeper_patients(records)
         groups = {record.group: record.group for record in records if record.group}
         known, grouped = KnownGroups((self.aliases | groups).items()), bool(groups)
         copies = _with_roboflow_groups(records) if self.group == "subfolder" else records
@@ -106,6 +119,20 @@ class Reader:
         problems, notes = unread_files(unread, homes, {self.root, self.root.parent})
         self.problems += problems
         self.notes += notes
+
+    def _ask_about_deeper_patients(self, records: list[vcebench.Record]) -> None:
+        """The outer folders may be findings, which share patients, or hospitals, which do not."""
+        firsts: dict[str, vcebench.Record] = {}
+        for record in records if self.group == "subfolder" else ():
+            found = _PATIENT_FOLDER.search(f"/{record.id.lower()}")
+            if found and record.group and record.group == self.group_of(record.id):
+                first = firsts.setdefault(loose(found[0]), record)
+                if first.group != record.group:
+                    self.problems.append(
+                        f"Do '{first.id}' and '{record.id}' show one patient? If so, set group: "
+                        f"'(?i)({found[1]}[^/]*)/'. If not, set group: '(?i)([^/]+)/{found[1]}'"
+                    )
+                    return
 
     def _match(self, name: str) -> re.Match[str] | None:
         return re.search(self.group, name.rpartition("/")[2]) or re.search(self.group, name)

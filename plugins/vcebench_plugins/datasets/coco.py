@@ -40,7 +40,10 @@ def coco(
     for file in annotations.json_files(root):
         with annotations.blaming(file):
             listed = _images_and_regions(annotations.read_json(file))
-        split = next(filter(None, map(split_named, re.split(r"[\W_]", file.stem))), None)
+        sides = set(map(split_named, re.split(r"[\W_]", file.stem))) - {None}
+        if listed and len(sides) > 1 and root.is_dir():
+            reader.problems.append(f"{file}: its name holds several sides. Keep one, or none.")
+        split = next(iter(sides), None)
         for entry, regions in listed:
             try:
                 with annotations.blaming(file):

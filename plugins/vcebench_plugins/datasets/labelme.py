@@ -36,9 +36,9 @@ def labelme(
     finder = annotations.ImageFinder(frames, home)
     labels: dict[str, Path] = {}
     indices: dict[str, int] = {}
-    records, used = [], set()
+    records = []
+    used: set[Path | None] = set()
     for file in annotations.json_files(root):
-        reader.used([file])
         try:
             with annotations.blaming(file):
                 content = annotations.read_json(file)
@@ -50,8 +50,9 @@ def labelme(
                 image = _image_file(content, file, base, finder)
         except vcebench.InputError as error:
             reader.problems.append(str(error))
+            used.add(file)
             continue
-        used.add(image)
+        used |= {file, image}
         pixels = functools.partial(_embedded, file)
         source = vcebench.Lazy(pixels, file) if content.get("imageData") or not image else image
         mask = vcebench.Lazy(functools.partial(_mask, file, source, indices), file)

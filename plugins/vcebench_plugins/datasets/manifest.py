@@ -44,7 +44,8 @@ def manifest(
     for (line, row), image in zip(rows, images, strict=True):
         if record := _record(reader, base, image, line, row, columns):
             records.append(record)
-            ties.append({f"'{heading}'": plain(row[heading]) for heading in columns.groups})
+            spelt = {h: reader.spelt(plain(row[h]), record.split, h) for h in columns.groups}
+            ties.append({f"'{heading}'": name for heading, name in spelt.items()})
             if record.group and not (named and group == "subfolder"):
                 ties[-1]["the subfolders" if group == "subfolder" else "'group:'"] = record.group
     groups = _bound(ties, reader)

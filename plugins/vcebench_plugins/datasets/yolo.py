@@ -51,12 +51,9 @@ def yolo(
         if inside is None:
             continue
         file, name = base / f"{inside[1]}labels/{inside[2]}.txt", inside[1] + inside[2]
-        for side_folder, side in sides.items():
-            name = (
-                f"{side}/{name_within(image, side_folder)}"
-                if side_folder in image.parents
-                else name
-            )
+        for side_folder, start in sides.items():
+            if side_folder in image.parents:
+                name = f"{start}/{name_within(image, side_folder)}"
         mask = vcebench.Lazy(functools.partial(_mask, file, image, names, indices), file)
         records.append(reader.record(name, image, mask if file in labels else None))
     orphans = labels - {r.mask.source for r in records if isinstance(r.mask, vcebench.Lazy)}
@@ -82,15 +79,32 @@ def _settings(root: Path) -> tuple[Path, dict[str, Any]]:
 
 
 def _side_folders(settings: dict[str, Any], reader: Reader) -> dict[Path, str]:
-    """Each side is a folder, a list file or several. Roboflow starts its paths with `../`."""
-    sides: dict[Path, str] = {}
-    for side in ("train", "val", "test"):
-        entries = settings.get(side) or []
-        for entry in entries if isinstance(entries, list) else [entries]:
-            path = reader.root / str(entry).replace("\\", "/").removeprefix("../")
-            if sides.setdefault(path, side) == side and path.is_file():
-                reader.lists[side] = [path]
-    return {path: side for path, side in sides.items() if path.is_dir()}
+    """How the ids in each folder start. A side is a folder, a list file or several."""
+    starts: dict[Path, str] = {}
+    given = {side: settings.get(side) or [] for side in ("train", "val", "test")}
+    sides = {side: its if isinstance(its, list) else [its] for side, its in given.items()}
+    several = any(entries[1:] for entries in sides.values())  # Then they may be patients.
+    for side, entries in sides.items():
+        paths = (_located(str(entry), str(settings.get("path") or ""), reader) for entry in entries)
+        own = [path for path in paths if path and path not in starts]
+        for path in own:
+            owner = annotations.telling_folders(path / "frame", reader.root)[-1:] if several else []
+            starts[path] = "/".join([side, *owner])
+        if lists := [path for path in own if path.is_file()]:
+            reader.lists[side] = lists
+    return starts
+
+
+def _located(entry: str, start: str, reader: Reader) -> Path | None:
+    """Roboflow's paths start with `../`, and others with a folder of another machine."""
+    own = Path(entry.replace("\\", "/").removeprefix("../"))
+    parts = [part for part in (Path(start.replace("\\", "/")) / own).parts if part.strip("./")]
+    tails = (parts[n:] for n in range(len(parts) - 1))
+    for path in (reader.root / own, *(reader.root.joinpath(*tail) for tail in tails)):
+        if path.exists() and path.is_relative_to(reader.root):
+            return path
+    reader.notes.append(f"The side '{entry}' that the YAML file names was not found.")
+    return None
 
 
 def _mask(file: Path, image: Path, names: dict[int, str], indices: dict[str, int]) -> NDArray[Any]:
