@@ -36,6 +36,7 @@ def test_flips_and_size_retrain_nothing_and_predict_follows_them(tmp_path):
         name = stored(run, cell, "ids.json")["test"][0]
         mask = vcebench.load_model(run / cell)(tmp_path / f"data/images/{name}.png")
         assert np.array_equal(mask, stored_mask(run, cell, name))
+        assert stored(run, cell, "frames.csv")["group"][0] == name.partition("/")[0]
         cells, masks = [*cells, cell], masks | {mask.tobytes()}
     assert (cells[0] == cells[1], len(masks), len(list(run.glob("trainings/*")))) == (True, 3, 1)
     text = vcebench.report(run, format="md")

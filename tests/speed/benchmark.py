@@ -1,6 +1,6 @@
 """Print vcebench's speed table for this machine: python tests/speed/benchmark.py [SECTION...]
 
-Needs WCEBleedGen, the test extra and plugins/example. Run it on an otherwise idle machine.
+Needs WCEBleedGen, ACDC, Kvasir-SEG, the test extra and plugins/example. Run it on an idle machine.
 """
 
 import argparse
@@ -14,12 +14,14 @@ import torch
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import sections_harness
+import sections_protocols
 import sections_runs
 import sections_training
 from vcebench.devices import device_name, find_devices
 from vcebench.training.modes import best_precision
 
 SECTIONS = sections_training.SECTIONS | sections_harness.SECTIONS | sections_runs.SECTIONS
+SECTIONS |= sections_protocols.SECTIONS
 
 
 def main():

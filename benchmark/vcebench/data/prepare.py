@@ -3,6 +3,8 @@
 import functools
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from vcebench.data import checks
 from vcebench.data.building import build_dataset, settings_of
 from vcebench.data.cache import cached_frames
@@ -11,7 +13,7 @@ from vcebench.data.groups import merged_groups
 from vcebench.data.records import Dataset
 from vcebench.data.splits import Names, Split, is_fixed, sides_by_fold, split_from
 from vcebench.digests import digest
-from vcebench.errors import InputError
+from vcebench.errors import InputError, refuse
 from vcebench.plugin.registry import Plugin
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.suite.choices import Choice
@@ -111,3 +113,18 @@ def prepare_records(dataset: Dataset, choice: Choice, size: int) -> PreparedData
         problems=list(dict.fromkeys(problems)),
     )
     return PreparedData(facts, frames, groups, folds, unsplittable)
+
+
+def held_out_at(size: int, data: PreparedData, dataset: Dataset, choice: Choice) -> PreparedData:
+    """Only its held-out frames, decoded again at another size."""
+    # Where classes go by their index, the frame with the highest one says how many there are.
+    highest = data.frames.index["classes"].map(lambda found: max(found, default=0)).argmax()
+    rows = np.unique(np.concatenate([[highest], *(np.r_[s.val, s.test] for s in data.folds)]))
+    part = replace(dataset, records=[dataset.records[row] for row in rows])
+    frames = cached_frames(part, size, digest(choice.identity, choice.source), data.frames.crop)
+    refuse(frames.problems)
+    folds = [
+        Split(rows[:0], rows.searchsorted(s.val), rows.searchsorted(s.test), rows[:0], [])
+        for s in data.folds
+    ]
+    return replace(data, frames=frames, groups=data.groups[rows], folds=folds)

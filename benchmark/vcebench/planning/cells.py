@@ -53,7 +53,11 @@ class Cell:
 
     @property
     def scored(self) -> Rows:
-        return self.tested_on.rows if self.tested_on else self.selection.held_out(self.split)
+        """Rows of `scored_data`."""
+        if self.tested_on:
+            return self.tested_on.rows
+        fold = self.scored_data.folds[self.selection.fold]
+        return fold.val if self.split == "val" else fold.test
 
     def on_every_test_set(self) -> list["Cell"]:
         """Itself, and the cells that score its training on the further sets."""

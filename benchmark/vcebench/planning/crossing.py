@@ -73,7 +73,7 @@ def _cells_on(dataset: Choice, suite: Suite, budgets: Budgets) -> Iterator[Cell]
         _check_validations(suite, dataset, data.own(size), train.validations, split, variant)
         further = data.further(size, scored_size) if suite.split == "test" else ()
         for selection in selections(size, budget):
-            how = split, plugins, scoring, metrics, data.own(scored_size), further
+            how = split, plugins, scoring, metrics, data.scored(size, scored_size), further
             cell = Cell(dataset, model, strategy, train, variant, swept, selection, *how)
             yield from [cell] if variant else cell.on_every_test_set()
 

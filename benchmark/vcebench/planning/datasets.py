@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vcebench.data.building import build_dataset, settings_of
 from vcebench.data.pools import with_pool
-from vcebench.data.prepare import PreparedData, prepare_records
+from vcebench.data.prepare import PreparedData, held_out_at, prepare_records
 from vcebench.data.records import Dataset
 from vcebench.data.test_sets import leaks_into, lookalikes_in, matched_classes, only_tested
 from vcebench.errors import InputError, refuse
@@ -24,6 +24,7 @@ class DataOf:
         self._choice, self._suite = choice, suite
         self.own = functools.cache(self._own)
         self.pooled = functools.cache(self._pooled)
+        self.scored = functools.cache(self._scored)
         self.further = functools.cache(self._further)
 
     @functools.cached_property
@@ -43,6 +44,12 @@ class DataOf:
             return data
         with _blaming(others[0][0]):
             return with_pool(data, (self._choice, self._dataset), others)
+
+    def _scored(self, size: int, scored_size: int) -> PreparedData:
+        data = self.own(size)
+        with _blaming(self._choice):
+            same = size == scored_size
+            return data if same else held_out_at(scored_size, data, self._dataset, self._choice)
 
     def _further(self, size: int, scored_size: int) -> tuple[FurtherSet, ...]:
         trained = self.pooled(size)
