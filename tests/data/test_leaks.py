@@ -131,6 +131,7 @@ def test_folders_named_after_the_sides_fix_the_split(tmp_path, form):
     [
         ("Patient 04", "patient4"),
         ("2021-05-12/PATIENT-004b", "patient4"),
+        ("P04_exam", "patient4"),
         ("patient40", None),
         ("exam_0012", "12"),
         ("other_0012", None),

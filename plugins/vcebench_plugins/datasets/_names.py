@@ -22,7 +22,8 @@ def plain(text: object) -> str:
 
 
 def loose(name: str) -> str:
-    """Without separators, leading zeros or a spreadsheet's `.0`, so that `p-04` is `p4`."""
+    """Without separators, leading zeros or a spreadsheet's `.0`, so that `Pat-04` is `p4`."""
+    name = re.sub(r"^(patient|pat|pt)(?=[\W_]*\d)", "p", name)
     words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(\d+)\.0$", r"\1", name))
     return "".join(f"<{word.lstrip('0')}>" if word.isdecimal() else word for word in words)
 

@@ -19,7 +19,7 @@ from vcebench_plugins.datasets._pool import KnownGroups, frames_in
 _NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default|(un)?labell?ed")
 _PATIENT_FOLDER = re.compile(r"/(patient|pat|subject|case)[ _-]?\d+(?=/)")
 _ONLY_COPIES = "No patients were given, so one may be on both sides of the split."
-_RESPELT = "Names that differ only in separators or leading zeros"
+_RESPELT = "Names that are spelt alike"
 _ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")
 
 
