@@ -53,11 +53,15 @@ from .plugin.specs import StrategySpec as StrategySpec
 from .plugin.specs import TrackerSpec as TrackerSpec
 from .plugin.tracker import TrackedCell as TrackedCell
 from .plugin.tracker import Tracker as Tracker
+from .reporting.publishing import publish as publish
 from .reporting.report import report as report
 from .running.api import plan as plan
 from .running.api import run as run
+from .running.comparing import compare as compare
 from .running.deleting import drop as drop
 from .running.outside import add_predictions as add_predictions
 from .running.outside import split_ids as split_ids
+from .running.verifying import Agreement as Agreement
+from .running.verifying import verify as verify
 from .scoring.folders import score as score
 from .store.results import load_results as load_results

@@ -21,6 +21,11 @@ PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE", help="Load a plugin file too.")
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:0,1. Default: GPUs if any.")]
+Workers = Annotated[int | None, typer.Option(help="Cells at once. Default: one per device.")]
+Slurm = Annotated[
+    str | None,
+    typer.Option(metavar="KEY=VALUE,...", help="Submit to Slurm with these sbatch options."),
+]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace files that you made or changed, too.")
 ]
@@ -58,6 +63,12 @@ def print_leaderboard(*sources: object) -> None:
     text = vcebench.report(*names, table="leaderboard")
     say(f"For intervals, costs and notes: {shlex.join(['vcebench', 'report', *names])}", "dim")
     print(text, end="")
+
+
+def finish_run(results: Any, board: str | None) -> None:
+    """A run has no folder of its own if the board had every cell."""
+    print_leaderboard(*filter(None, (board, len(results) and results.attrs["out"])))
+    raise typer.Exit(int(results.attrs["failures"] > 0 or (results["status"] != "ok").any()))
 
 
 def print_json(values: dict[str, Any]) -> None:

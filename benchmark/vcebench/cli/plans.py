@@ -8,6 +8,9 @@ from vcebench.messages import counted, duration, printable
 
 
 def print_plan(plan: pd.DataFrame) -> None:
+    if plan.empty:
+        print("The board has every cell.")
+        return
     for dataset, folds in plan.attrs["splits"].items():
         for number, sides in enumerate(folds):
             fold = f", fold {number}" if len(folds) > 1 else ""

@@ -25,7 +25,9 @@ Threshold = Annotated[
 
 @app.command()
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs to combine.")],
+    folders: Annotated[
+        list[str], typer.Argument(metavar="DIR...", help="Runs and published boards.")
+    ],
     format: Annotated[
         str | None,
         typer.Option(metavar="md|html|latex|csv", help="Default: by the suffix of --out."),

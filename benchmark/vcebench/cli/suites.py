@@ -9,10 +9,12 @@ import vcebench
 from vcebench.cli.arguments import (
     Device,
     Overrides,
+    Slurm,
     Suite,
+    Workers,
+    finish_run,
     parse_overrides,
     parse_pairs,
-    print_leaderboard,
 )
 
 app = typer.Typer()
@@ -24,12 +26,10 @@ def run(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/NAME.")] = None,
     overrides: Overrides = None,
     device: Device = None,
-    workers: Annotated[
-        int | None, typer.Option(help="Cells at once. Default: one per device.")
-    ] = None,
-    slurm: Annotated[
-        str | None,
-        typer.Option(metavar="KEY=VALUE,...", help="Submit to Slurm with these sbatch options."),
+    workers: Workers = None,
+    slurm: Slurm = None,
+    board: Annotated[
+        str | None, typer.Option(help="A published board: skip its cells, and rank with them.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the plan; train nothing.")
@@ -58,6 +58,7 @@ def run(
             force=force,
             prune=prune,
             timed=here,
+            board=board,
         )
         from vcebench.cli.plans import print_plan
 
@@ -74,9 +75,9 @@ def run(
         prune=prune,
         checkpoint_seconds=checkpoint_seconds,
         debug=debug,
+        board=board,
     )
-    print_leaderboard(results.attrs["out"])
-    raise typer.Exit(int(results.attrs["failures"] > 0 or (results["status"] != "ok").any()))
+    finish_run(results, board)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from vcebench.store.records import DataFacts, Entry, Leaderboard, MetricColumn
 from vcebench.store.results import TAKEN_NAMES
 from vcebench.suite.choices import Choice
 from vcebench.suite.load import Suite
+from vcebench.suite.sweeps import as_sweeps
 
 
 def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
@@ -34,6 +35,7 @@ def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) ->
         resized=bool({("train", "steps"), ("train", "size")} & suite.document.overridden),
         saved_at=time.time(),
         finished=finished,
+        train=as_sweeps([train.model_dump(mode="json") for train, _ in suite.trains]),
         metrics=metric_columns(suite),
         datasets=datasets,
         entries=[_entry(cell, suite, facts[id(_tested(cell)[1])]) for cell in cells],
@@ -106,4 +108,10 @@ def _facts(choice: Choice, data: PreparedData) -> DataFacts:
         caveats=list(dataset.caveats),
         synthetic=dataset.synthetic,
         frames_cache=str(data.frames.folder),
+        options=_public_options(choice),
     )
+
+
+def _public_options(dataset: Choice) -> dict[str, bool | int | float]:
+    options = dataset.options | dataset.harness_options
+    return {key: value for key, value in options.items() if isinstance(value, int | float)}

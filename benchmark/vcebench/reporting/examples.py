@@ -75,7 +75,7 @@ def example_picture(board: Board, chosen: Examples, show_ids: bool) -> Iterator[
             np.flatnonzero(ids == name)[: len(board.facts.classes) - 1] for name in chosen.frames
         )
         lines = [("Chosen", p) for own in found for p in list(own[present[own]]) or own[:1]]
-    frames, tiles, are_original = cached_frames_of(board.facts), [], True
+    frames, tiles, are_original = cached_frames_of(folds[0][0].facts), [], True
     for rank, place in lines:
         name, kind = str(ids[place]), int(scores[0]["class"][place])
         # Of a volume, the slice that shows the most of the class.

@@ -41,11 +41,13 @@ def wide_table(judged: Sequence[Judged], metrics: Sequence[Shown]) -> Table:
     """A group of columns for each test set and budget."""
     spans, methods = _spans(judged), _methods(judged)
     names = ["Model", "Strategy", "Variant"][: 2 + any(r.variant for m in methods for r in m)]
-    lines = []
+    lines, mixed = [], not all(row.published for rows in methods for row in rows)
     for rows in methods:
         own = {(row.entry.data, row.entry.budget): row for row in rows}
         variants = " / ".join(dict.fromkeys(r.variant for r in sorted(rows, key=budget_order)))
-        line = [*names_of(rows[0])[1:3], Value(variants)][: len(names)]
+        line = [*names_of(rows[0], mixed and all(r.published for r in rows))[1:3], Value(variants)][
+            : len(names)
+        ]
         for key, one in spans.items():
             row = own.get(key)
             scores = [one.score(row, metric) if row else Value("") for metric in metrics]

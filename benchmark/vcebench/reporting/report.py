@@ -7,11 +7,12 @@ from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.messages import counted, printable, say
 from vcebench.outputs import OutputFolder
+from vcebench.published.files import RECORD
 from vcebench.reporting.baselines import chosen_baseline
 from vcebench.reporting.compose import TABLES, Contents
 from vcebench.reporting.examples import Examples
 from vcebench.reporting.formats.latex import Paper
-from vcebench.reporting.sources import Source
+from vcebench.reporting.sources import Source, Stored, stored_in
 from vcebench.reporting.writing import written
 from vcebench.store.leaderboards import SUMMARIES, Run, RunFolder
 from vcebench.store.results import Result, read_results, results_csv
@@ -39,7 +40,7 @@ def report(
     all: bool = False,
     overwrite: bool = False,
 ) -> str:
-    """Return the report on one or more runs, and write it to `out` if that is given.
+    """Return the report on runs and published boards, and write it to `out` if that is given.
 
     The format follows the suffix of `out` unless it is named. Markdown and LaTeX get their figures
     as files beside `out`. `table` gives one table alone; `caption`, `label` and `cite` are for
@@ -69,12 +70,12 @@ def report(
         raise InputError("--overlays needs a place for pictures. Add --out report.html.")
     if not folders:
         raise InputError("Name the folder of at least one run.")
-    found = [_runs_in(Path(folder).expanduser()) for folder in folders]
-    if path and any(RunFolder(runs[0].folder).holds(path) for runs in found):
+    found = list(map(stored_in, folders))
+    if path and any(_holds(runs[0], path) for runs in found):
         raise InputError(f"--out {path}: that is one of the run's own files. Choose another name.")
     if all:
         sources = [
-            Source.read([run], _listed(metrics), run.file.stem) for runs in found for run in runs
+            Source.read([run], _listed(metrics), _title(run)) for runs in found for run in runs
         ]
     else:
         sources = [Source.read([runs[0] for runs in found], _listed(metrics))]
@@ -88,7 +89,11 @@ def report(
     details = chosen == "html" and not table
     contents = Contents(wanted, percent, table, details, examples if overlays else None, ids)
     text, figures = written(sources, chosen, contents, path, paper)
-    if others := "" if all else _mention([run for runs in found for run in runs[1:]]):
+    if (
+        others := ""
+        if all
+        else _mention([run for runs in found for run in runs[1:] if isinstance(run, Run)])
+    ):
         if chosen == "terminal" and not path:
             text = f"{others}\n\n{text}"
         else:
@@ -122,8 +127,12 @@ def _listed(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
-def _runs_in(source: Path) -> list[Run]:
-    return [Run.open(source)] if source.is_file() else RunFolder(source).runs()
+def _holds(stored: Stored, path: Path) -> bool:
+    return RunFolder(stored.folder).holds(path) if isinstance(stored, Run) else path.name == RECORD
+
+
+def _title(stored: Stored) -> str:
+    return stored.file.stem if isinstance(stored, Run) else stored.name
 
 
 def _mention(others: list[Run]) -> str:

@@ -79,6 +79,7 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
         f"{MISSING} Not measured, or measured by other code, in some of that row's cells.": any(
             math.isnan(row.mean(metric.label)) for row in ranked for metric in added
         ),
+        "§ From a published board.": any("§" in value.mark for value in values),
         "† Pretrained.": any(row.pretrained for row in rows),
         "‡ Outside predictions: the training was not checked.": any(r.entry.outside for r in rows),
     }

@@ -2,16 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from vcebench.analysis.boards import gather_boards
 from vcebench.analysis.columns import DICE, joined, picked
 from vcebench.analysis.comparisons import judge
 from vcebench.analysis.pooling import is_a_mean
+from vcebench.files import PathLike
+from vcebench.published.expanding import published_leaderboard, published_results
+from vcebench.published.files import find_board, open_board
+from vcebench.published.record import PublishedBoard
 from vcebench.reporting.scores import Judged
-from vcebench.store.leaderboards import Run
+from vcebench.store.leaderboards import Run, RunFolder
 from vcebench.store.records import Leaderboard, MetricColumn
 from vcebench.store.results import Result, read_results
 from vcebench.suite.planned import Comparison
+
+Stored = Run | PublishedBoard
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,11 @@ class Source:
     """Given if the report holds other sources too."""
 
     @classmethod
-    def read(cls, runs: Sequence[Run], metrics: Sequence[str] = (), title: str = "") -> "Source":
-        leaderboards = [run.leaderboard for run in runs]
+    def read(cls, runs: Sequence[Stored], metrics: Sequence[str] = (), title: str = "") -> "Source":
+        leaderboards = list(map(leaderboard_in, runs))
         columns = joined([leaderboard.metrics for leaderboard in leaderboards])
         columns = picked(metrics, columns) if metrics else columns
-        return cls(leaderboards, [_results(run, columns) for run in runs], columns, title)
+        return cls(leaderboards, [results_in(run, columns) for run in runs], columns, title)
 
     def judged(self, baseline: Mapping[str, str]) -> list[list[Judged]]:
         """For each basis, its test sets."""
@@ -47,6 +54,20 @@ class Source:
         ]
 
 
-def _results(run: Run, columns: list[MetricColumn]) -> list[Result]:
-    leaderboard = run.leaderboard.model_copy(update={"metrics": columns})
-    return read_results(replace(run, leaderboard=leaderboard))
+def stored_in(source: PathLike) -> Sequence[Stored]:
+    """A published board, or a run's leaderboards with the latest first."""
+    if find_board(source):
+        return [open_board(source)]
+    path = Path(source).expanduser()
+    return [Run.open(path)] if path.is_file() else RunFolder(path).runs()
+
+
+def leaderboard_in(stored: Stored) -> Leaderboard:
+    return stored.leaderboard if isinstance(stored, Run) else published_leaderboard(stored)
+
+
+def results_in(stored: Stored, columns: list[MetricColumn]) -> list[Result]:
+    if isinstance(stored, PublishedBoard):
+        return published_results(stored, columns)
+    leaderboard = stored.leaderboard.model_copy(update={"metrics": columns})
+    return read_results(replace(stored, leaderboard=leaderboard))

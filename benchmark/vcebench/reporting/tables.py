@@ -19,11 +19,13 @@ def named_table(
     names = ["Labels", "Model", "Strategy"]
     if any(row.variant for row in rows):
         names.append("Variant")
-    lines = [[*names_of(row)[: len(names)], *values(row)] for row in rows]
+    mixed = not all(row.published for row in rows)
+    lines = [[*names_of(row, mixed and row.published)[: len(names)], *values(row)] for row in rows]
     return Table(title, names + header, lines, len(names), note, kind)
 
 
-def names_of(row: Row) -> list[Value]:
+def names_of(row: Row, published: bool = False) -> list[Value]:
     mark = "‡" if row.entry.outside else "†" if row.pretrained else ""
+    mark += "§" * published
     model, strategy = Value(row.entry.model, mark=mark), Value(row.entry.strategy or MISSING)
     return [Value(row.entry.budget, row.labels), model, strategy, Value(row.variant)]

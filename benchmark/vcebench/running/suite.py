@@ -3,7 +3,7 @@
 import pickle
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +16,16 @@ from vcebench.files import PathLike, cannot_write, write_file
 from vcebench.messages import counted, duration, say
 from vcebench.planning.cells import RULES, Cell
 from vcebench.planning.plan import Plan
+from vcebench.planning.skipping import require_fit, without_published
 from vcebench.planning.states import State, explained, refresh_names
+from vcebench.published.record import PublishedBoard
 from vcebench.reporting.report import write_summaries
 from vcebench.running.deleting import prune_folder
 from vcebench.running.measuring import measure_outside_rows
 from vcebench.running.previews import expected_seconds, timed_paces, vetted
 from vcebench.store.leaderboards import Run
 from vcebench.store.results import NAMES, read_results, results_table
-from vcebench.suite.load import SuiteSource, load_suite
+from vcebench.suite.load import Suite
 from vcebench.workers.local import LocalWorkers, describe_slots, find_slots
 from vcebench.workers.messages import Pace, Work, Workplace
 from vcebench.workers.process import Worker
@@ -43,9 +45,8 @@ class SuiteRun:
     @contextmanager
     def open(
         cls,
-        suite: SuiteSource,
+        load: Callable[[], Suite],
         out: PathLike | None,
-        overrides: Mapping[str, object] | None,
         first: Worker,
         device: str | None = None,
         workers: int | None = None,
@@ -53,7 +54,7 @@ class SuiteRun:
         checkpoint_seconds: float = 60,
     ) -> Iterator["SuiteRun"]:
         slots = find_slots("cpu", 1) if slurm is not None else find_slots(device, workers)
-        loaded = load_suite(suite, overrides or {})
+        loaded = load()
         if slurm is None:
             say(describe_slots(slots, [train for train, _ in loaded.trains]))
         plan = Plan.of(loaded, out)
@@ -69,12 +70,18 @@ class SuiteRun:
         with LocalWorkers(workplace, slots, first) as local:
             yield cls(plan, local, cluster)
 
+    def join(self, board: PublishedBoard, force: bool) -> None:
+        """Refuse a suite whose rows could not be ranked with the board's, and skip what it has."""
+        require_fit(self.plan, board)
+        before, self.plan = self.plan, self.plan if force else without_published(self.plan, board)
+        if skipped := len(before.planned) - len(self.plan.planned):
+            say(f"Skipping {counted(skipped, 'cell')} that the board '{board.name}' has.")
+
     def preview(self, force: bool, prune: bool, timed: bool) -> pd.DataFrame:
         cells, states = self._vetted_cells(force)
         leaderboard = self.plan.leaderboard(cells)
-        table = pd.DataFrame(map(dict, leaderboard.entries))[
-            [*NAMES, "tested_on", "labels", "cell"]
-        ]
+        columns = [*NAMES, "tested_on", "labels", "cell"]
+        table = pd.DataFrame(map(dict, leaderboard.entries), columns=columns)
         table["state"] = explained(states, cells, leaderboard.entries, self.plan.out)
         table.attrs["splits"] = {
             label: cell.data.counts() for label, cell in {c.dataset.label: c for c in cells}.items()
@@ -87,6 +94,9 @@ class SuiteRun:
         return table
 
     def carry_out(self, force: bool, prune: bool) -> pd.DataFrame:
+        if not self.plan.planned:  # A published board has it all.
+            (table := results_table([])).attrs.update(out=self.plan.out, failures=0)
+            return table
         cells, states = self._vetted_cells(force)
         plan, finished = self.plan, False
         try:

@@ -165,6 +165,8 @@ class DataFacts(Part):
     synthetic: bool
     frames_cache: str
     """Where the decoded frames were, for overlays and for scoring outside predictions."""
+    options: dict[str, bool | int | float] = {}
+    """Its text options are left out, since they may name a patient."""
 
     @property
     def unit(self) -> str:
@@ -223,6 +225,8 @@ class Leaderboard(Stored):
     saved_at: float
     finished: bool
     """Whether a run of it has come to its end, if only with failed cells."""
+    train: dict[str, Any] = {}
+    """The suite's `train:` section, with every default written out."""
     metrics: list[MetricColumn] = []
     """Empty if the suite chose none."""
     datasets: dict[str, DataFacts]

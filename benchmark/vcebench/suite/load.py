@@ -107,9 +107,11 @@ def _as_typed(suite: PathLike) -> str:
     return path.stem if twin and twin.read_bytes() == find_suite(suite).read_bytes() else path.name
 
 
-def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
+def load_suite(suite: SuiteSource | YamlFile, overrides: Mapping[str, object]) -> Suite:
     specs: list[Spec] = []
-    if isinstance(suite, Mapping):
+    if isinstance(suite, YamlFile):
+        document = suite
+    elif isinstance(suite, Mapping):
         document = YamlFile(IN_PYTHON, as_written(suite, specs), {})
     else:
         document = read_yaml_file(find_suite(suite))
@@ -196,7 +198,7 @@ def load_suite(suite: SuiteSource, overrides: Mapping[str, object]) -> Suite:
         trackers=tuple(trackers),
         document=document,
         command="vcebench.run({...})"
-        if isinstance(suite, Mapping)
+        if isinstance(suite, Mapping | YamlFile)
         else command_line(_as_typed(suite), overrides, document.private),
     )
 

@@ -46,6 +46,13 @@ def variants(options: dict[Any, Any], private: bool) -> list[Variant]:
     ]
 
 
+def as_sweeps(found: list[dict[str, Any]]) -> dict[str, Any]:
+    """The options whose variants these are."""
+    keys = dict.fromkeys(key for options in found for key in options)
+    values = {k: list({repr(o[k]): o[k] for o in found if k in o}.values()) for k in keys}
+    return {key: own[0] if len(own) == 1 else {"sweep": own} for key, own in values.items()}
+
+
 def _names(values: list[Any], private: bool) -> list[str]:
     """Values that read the same, such as r1/best.pt and r2/best.pt, are numbered."""
     texts = ["" if private and not isinstance(v, int | float | None) else shown(v) for v in values]

@@ -1,0 +1,1 @@
+"""Published boards: small records of a leaderboard, which others can rank their rows with."""
