@@ -16,11 +16,11 @@ def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("joining")
     suite = write_suite(
         folder,
-        plugins=[write_model(folder / "theirs.py", name="theirs")],
+        plugins=[write_model(folder / "theirs.py", "x = 10 * (x - 0.5)", "theirs")],
         datasets=[SYNTHETIC | {"folds": 2}],
         models=[{"name": "theirs", "flag": True, "train": {"zoom": 1.5}}],
         seeds=[0, 1],
-        train=TINY | {"lr": 0.2},
+        train=TINY | {"lr": 0.5, "steps": 40},
         metrics=["dice", "lesion-recall"],
     )
     vcebench.run(suite, folder / "run")
@@ -46,7 +46,7 @@ def test_compare_trains_only_my_model_under_the_boards_settings(made, tmp_path):
     train = json.loads((tmp_path / "run" / results["cell"][0] / "cell.json").read_text())[
         "settings"
     ]["train"]
-    assert (train["lr"], train["steps"], train["zoom"]) == (0.2, 4, 1)
+    assert (train["lr"], train["steps"], train["zoom"]) == (0.5, 40, 1)
     table, expected = sheet(made / "board", tmp_path / "run"), sheet(made / "run", tmp_path / "run")
     assert (list(table["board"]), table["lesion-recall_low"].count()) == ([1, 1], 2)
     pd.testing.assert_frame_equal(table, expected.assign(published=table["published"]), atol=1e-4)
@@ -104,6 +104,8 @@ def test_verify_says_whether_a_cell_agrees(made, tmp_path):
     own = {"out": tmp_path / "run", "seed": 1, "plugins": [made / "theirs.py"]}
     same = vcebench.verify(made / "board", **own)
     assert (same.agrees, same.changes, same.retrained) == (True, [], pytest.approx(same.published))
+
+    assert same.published > 0.1
 
     def flatter(stored):
         stored["rows"][0]["causes"]["the model's source"] = "other"

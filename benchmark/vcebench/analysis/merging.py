@@ -35,12 +35,12 @@ def _stamp(cell: Result) -> dict[str, object]:
     return dict(cell.record.files.get(SCORES) or {})
 
 
-def _precedence(cells: Cells) -> tuple[bool, int, str]:
+def _precedence(cells: Cells) -> tuple[int, bool, str]:
     """Those that hold more come first. It favours neither the first run nor the better score."""
     some = next(iter(cells.values()))
     measured = sum(score is not None and score == score for score in some.scores.values())
     content = [(_stamp(cells[key]), cells[key].record.scores) for key in sorted(cells)]
-    return isinstance(some, PublishedResult), -measured, digest(content)
+    return -measured, isinstance(some, PublishedResult), digest(content)
 
 
 def _row(cells: Cells, folds: int) -> Row:

@@ -20,8 +20,8 @@ def drawn(table: Table, width: int) -> tuple[list[Text], str]:
     parts = [fitted] if fitted else _stacked(_first_columns(table, 1), width)
     hidden = table.header[table.names :][parts[0].span_width : table.span_width]
     if table.spans or table.kind in ("leaderboard", "long"):
-        spreads = [any(v.spread for row in one.rows for v in row) for one in (table, parts[0])]
-        hidden = ["the SD"] * (spreads == [True, False]) + hidden
+        spreads = [any("±" in str(v) for row in one.rows for v in row) for one in (table, parts[0])]
+        hidden += ["the SD"] * (spreads == [True, False])
     lines = [line for part in parts for line in (Text(), *_lines(part, width))][1:]
     return lines, table.note + f" Too narrow here for {', '.join(hidden)}." * bool(hidden)
 
@@ -33,7 +33,14 @@ def _narrower(table: Table) -> Iterator[Table]:
         table = _with_spreads(table, 1)
         for count in range(table.span_width, 0, -1):
             yield _first_columns(table, count)
-        yield _with_spreads(_first_columns(table, 1), 0)
+        table = _first_columns(table, 1)
+        yield replace(table, rows=[list(map(_tight, row)) for row in table.rows])
+        yield _with_spreads(table, 0)
+
+
+def _tight(value: Value) -> Value:
+    text = _text(value).replace("± ", "±").replace(" ≈", "≈")
+    return Value(text, bold=value.bold) if value.spread else value
 
 
 def _with_spreads(table: Table, count: int) -> Table:

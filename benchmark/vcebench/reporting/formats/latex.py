@@ -72,7 +72,7 @@ def as_latex(document: Document, save: SavePicture, paper: Paper) -> str:
 
 
 def _table(table: Table, above: str, start: int, cites: Mapping[str, str]) -> str:
-    columns = "l" * table.names + "r" * (len(table.header) - table.names)
+    columns = "l" * table.names + ("c" if table.spans else "r") * (len(table.header) - table.names)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *_spans(table)]
     lines += [" & ".join(map(escaped, table.header)) + r" \\", r"\midrule"]
     citable = {i for i in range(table.names) if table.header[i] in ("Model", "Strategy")}
@@ -114,13 +114,9 @@ def _paragraph(title: str, text: str) -> str:
 
 def _score(value: Value) -> str:
     """Signs take no room, so that the digits line up."""
-    text = escaped(value.text) + r"\rlap{$^{*}$}" * value.starred
+    text = rf"\textbf{{{escaped(value.text)}}}" if value.bold else escaped(value.text)
+    text += r"\rlap{$^{*}$}" * value.starred
     text += rf" {{\scriptsize\,$\pm$ {escaped(value.spread)}}}" * bool(value.spread)
-    text = rf"\textbf{{{text}}}" if value.bold else text
-    if value.mark == "≈":
-        return text + (
-            r"\rlap{$^{\;\;\approx}$}"
-            if value.starred and not value.spread
-            else r"\rlap{$^{\approx}$}"
-        )
+    if value.mark == "≈":  # Only a row with several seeds, and so with a spread, is ever tied.
+        return text + r"\rlap{$^{\approx}$}"
     return f"{text} {escaped(value.mark)}".rstrip()
