@@ -39,6 +39,8 @@ def is_a_mean(column: MetricColumn) -> bool:
 
 def frames_of(folds: Sequence[Result]) -> Columns:
     found = [fold.frame_scores for fold in folds]
+    if len(found) == 1:
+        return found[0]
     return {name: np.concatenate([scores[name] for scores in found]) for name in found[0]}
 
 

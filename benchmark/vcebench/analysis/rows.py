@@ -92,14 +92,17 @@ class Row:
 
     def scores(self, metric: str) -> list[float]:
         """One for each seed. NaN where it was not measured."""
-        return [pooled.scores.get(metric, np.nan) for pooled in self.by_seed.values()]
+        return [pooled.scores.get(metric, math.nan) for pooled in self.by_seed.values()]
 
     def mean(self, metric: str) -> float:
         return math.fsum(self.scores(metric)) / len(self.by_seed) if self.by_seed else np.nan
 
     def spread(self, metric: str) -> float:
         """The sample standard deviation over seeds."""
-        return float(np.std(self.scores(metric), ddof=1)) if len(self.by_seed) > 1 else np.nan
+        scores, mean = self.scores(metric), self.mean(metric)
+        if len(scores) < 2:
+            return np.nan
+        return math.hypot(*(score - mean for score in scores)) / math.sqrt(len(scores) - 1)
 
     @property
     def shares(self) -> Floats:

@@ -65,10 +65,11 @@ def estimate(scores: Floats, shares: Floats) -> Estimate:
     mean, seeds = float(by_seed.mean()), len(by_seed)
     if min(scores.shape) < 2:
         return Estimate(mean)
-    groups, counts = 1 / np.square(shares).sum(), _resamples(len(shares))
-    by_group = scores.mean(axis=0)
-    resampled = (np.vstack([by_group, scores - by_group]) * shares) @ counts.T / (counts @ shares)
-    over_groups, *residuals = resampled.var(axis=1) * groups / (groups - 1)
+    groups, by_group = 1 / np.square(shares).sum(), scores.mean(axis=0)
+    deviations = np.vstack([by_group, scores - by_group]) @ _resamples(
+        shares.astype(float).tobytes()
+    )
+    over_groups, *residuals = np.square(deviations).sum(axis=1) * groups / (groups - 1)
     shared = sum(residuals) / (seeds * (seeds - 1))
     spread = Spread(seeds, groups, by_seed.var(ddof=1) / seeds, over_groups, shared)
     return Estimate.within(mean, spread)
@@ -113,10 +114,15 @@ def too_little_evidence(seeds: int, groups: int) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def _resamples(groups: int) -> NDArray[np.float32]:
-    """How often each bootstrap resample draws each group."""
-    rng = np.random.default_rng(0)
+def _resamples(packed_shares: bytes) -> Floats:
+    """A matrix that turns scores by group into numbers whose squares add up to the variance of
+    their mean over bootstrap resamples. QR makes it no wider than there are groups."""
+    shares, rng = np.frombuffer(packed_shares), np.random.default_rng(0)
+    groups = len(shares)
     draws = (
         np.bincount(rng.integers(groups, size=groups), minlength=groups) for _ in range(_RESAMPLES)
     )
-    return np.array(list(draws), np.float32)
+    weights = np.array(list(draws)) * shares
+    weights /= weights.sum(axis=1, keepdims=True)
+    weights = (weights - weights.mean(axis=0)) / math.sqrt(_RESAMPLES)
+    return np.asarray(np.linalg.qr(weights, "r") if groups < _RESAMPLES // 4 else weights).T

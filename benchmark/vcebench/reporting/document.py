@@ -17,8 +17,9 @@ class Value:
     """Whether it is a significant gain over the baseline."""
 
     def __str__(self) -> str:
-        parts = self.text + "*" * self.starred, self.spread and f"± {self.spread}", self.mark
-        return " ".join(filter(None, parts))
+        text = f"{self.text}*" if self.starred else self.text
+        text = f"{text} ± {self.spread}" if self.spread else text
+        return f"{text} {self.mark}" if self.mark else text
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """From the scores of frames to the score of a set."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,18 +22,21 @@ def weights(scores: Columns) -> NDArray[np.float64]:
     return np.asarray(present / np.maximum(frames[classes] * np.count_nonzero(frames), 1))
 
 
-def mean_of(values: NDArray[Any], scores: Columns) -> float:
-    """`values` has one for each row of `scores`."""
+def means_of(names: Sequence[str], scores: Columns) -> dict[str, float]:
     present = scores["true"] > 0
-    if not present.any():
-        return math.nan
-    return float(np.average(values[present], weights=weights(scores)[present]))
+    if not (names and present.any()):
+        return dict.fromkeys(names, math.nan)
+    values, weight = (
+        np.array([scores[name] for name in names])[:, present],
+        weights(scores)[present],
+    )
+    return dict(zip(names, ((values * weight).sum(axis=1) / weight.sum()).tolist(), strict=True))
 
 
 def aggregate(scores: Columns) -> dict[str, float]:
     """`scores` has a row per frame and class. A metric with no frames to cover is NaN."""
     present, marked = scores["true"] > 0, scores["predicted"] > 0
-    means = {name: mean_of(scores[name], scores) for name in MEANS}
+    means = means_of(MEANS, scores)
     classes = scores["class"].astype(int)
     overlap = np.bincount(classes, scores["overlap"])
     total = np.bincount(classes, scores["true"] + scores["predicted"])

@@ -17,7 +17,7 @@ from vcebench.digests import digest
 from vcebench.files import link_or_copy, remove_files, write_file
 from vcebench.media.images import Pixels
 from vcebench.media.masks import mask_png
-from vcebench.scoring.aggregate import Columns, aggregate, as_columns, mean_of
+from vcebench.scoring.aggregate import Columns, aggregate, as_columns, means_of
 from vcebench.scoring.detection import detection_scores
 from vcebench.sheets import csv_text, read_columns
 from vcebench.store import format_1
@@ -194,7 +194,7 @@ class Draft:
 
 
 def added_means(scores: Columns, columns: Iterable[MetricColumn]) -> dict[str, float]:
-    return {column.label: mean_of(scores[column.label], scores) for column in columns if column.key}
+    return means_of([column.label for column in columns if column.key], scores)
 
 
 def _masks_digest(record: Evaluation) -> str:

@@ -1,5 +1,6 @@
 """A table as lines of text that fit a terminal's width."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
@@ -46,7 +47,10 @@ def _tight(value: Value) -> Value:
 def _with_spreads(table: Table, count: int) -> Table:
     names, each = table.names, table.span_width
     rows = [
-        [v if (i - names) % each < count else replace(v, spread="") for i, v in enumerate(row)]
+        [
+            replace(v, spread="") if v.spread and (i - names) % each >= count else v
+            for i, v in enumerate(row)
+        ]
         for row in table.rows
     ]
     return replace(table, rows=rows)
@@ -80,14 +84,20 @@ def _stacked(table: Table, width: int) -> list[Table]:
 
 def _text(value: Value) -> str:
     """A star takes a space's place, so that the digits line up."""
-    text = str(value).replace("* ±", "*±") if value.starred else str(value)
+    return _one_line(str(value).replace("* ±", "*±") if value.starred else str(value))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
 def _widths(table: Table, longest_name: int = _LONGEST_NAME) -> list[int]:
     columns = zip(map(Value, table.header), *table.rows, strict=True)
-    widths = [min(max(cell_len(_text(v)) for v in column), 30) for column in columns]
-    widths[: table.names] = [min(width, longest_name) for width in widths[: table.names]]
+    widths = [
+        min(max(map(cell_len, set(map(_text, column)))), longest_name if i < table.names else 30)
+        for i, column in enumerate(columns)
+    ]
     for start, title in zip(itertools.count(table.names, table.span_width), table.spans):
         taken = sum(width + _GAP for width in widths[start : start + table.span_width]) - _GAP
         widths[start] += max(min(cell_len(title), 30) - taken, 0)
