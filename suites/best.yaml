@@ -1,5 +1,5 @@
 # The best recipe found on wcebleedgen's validation split, its supervised control, and the paper's
-# method. See docs/leaderboards.md for the search.
+# method. See docs/leaderboards.md for how it was chosen.
 name: best
 datasets: [wcebleedgen]
 models:

@@ -1,4 +1,4 @@
-# A first comparison on real frames, which takes a few minutes on one core. It is published as the
+# A first comparison on real frames, which takes two minutes on one core. It is published as the
 # board `quick`. Its runs are far too short and small to say where a model ends.
 name: quick
 datasets: [wcebleedgen]

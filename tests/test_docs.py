@@ -71,5 +71,6 @@ def test_an_install_from_git_runs_the_demo_and_the_example_plugin(tmp_path):
     ]
     assert "synthetic data" in run(site / "bin/vcebench", "run", "demo", *overrides, **options)
     run(site / "bin/vcebench", "report", "runs/demo", "--out", "demo.html", **options)
+    assert "scse-unet" in run(site / "bin/vcebench", "report", "quick", **options)
     results = vcebench.load_results(tmp_path / "runs/demo")
     assert (len(results), results["dice"].max() > 0.6) == (4, True)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 # A leading apostrophe is escaped too, so that reading can undo this exactly.
 _FORMULA = re.compile(r"\s*[=+\-@]|['\t\r]")
-_GAP = {"": "nan"}
 
 
 def as_field(value: object) -> object:
@@ -35,6 +34,10 @@ def read_columns(content: bytes, text: Collection[str] = ()) -> dict[str, NDArra
     return {
         name.removeprefix("'"): np.array([field.removeprefix("'") for field in fields])
         if name in text
-        else np.fromiter(map(float, map(_GAP.get, fields, fields)), float, len(fields))
+        else np.fromiter(map(float, _without_gaps(fields)), float, len(fields))
         for name, *fields in columns
     }
+
+
+def _without_gaps(fields: list[str]) -> list[str]:
+    return [field or "nan" for field in fields] if "" in fields else fields

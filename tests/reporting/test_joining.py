@@ -2,13 +2,16 @@
 
 import io
 import json
+import re
 import shutil
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import vcebench
 from support import SYNTHETIC, TINY, write_folder, write_model, write_suite
+from vcebench.cli import app
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +20,7 @@ def made(tmp_path_factory):
     suite = write_suite(
         folder,
         plugins=[write_model(folder / "theirs.py", "x = 10 * (x - 0.5)", "theirs")],
-        datasets=[SYNTHETIC | {"folds": 2}],
+        datasets=[SYNTHETIC | {"folds": 2, "crop": 2}],
         models=[{"name": "theirs", "flag": True, "train": {"zoom": 1.5}}],
         seeds=[0, 1],
         train=TINY | {"lr": 0.5, "steps": 40},
@@ -41,7 +44,18 @@ def sheet(*folders):
 
 def test_compare_trains_only_my_model_under_the_boards_settings(made, tmp_path):
     mine = write_model(tmp_path / "mine.py")
-    results = vcebench.compare(made / "board", tmp_path / "run", models=["mine"], plugins=[mine])
+    line = (
+        "compare",
+        made / "board",
+        "--model={name: mine}",
+        "--plugin",
+        mine,
+        "--out",
+        tmp_path / "run",
+    )
+    done = CliRunner().invoke(app, list(map(str, line)), catch_exceptions=False)
+    assert (done.exit_code, bool(re.search(r"theirs § .*\n.* mine ", done.stdout))) == (0, True)
+    results = vcebench.load_results(tmp_path / "run")
     assert (list(results["model"]), list(results["seed"])) == (["mine"] * 4, [0, 1] * 2)
     train = json.loads((tmp_path / "run" / results["cell"][0] / "cell.json").read_text())[
         "settings"
@@ -100,6 +114,21 @@ def test_a_sweep_is_skipped_whole_or_not_at_all_and_is_mine_too(tmp_path):
     assert list(mine["split"]) == ["val", "val", "test"]
 
 
+def test_a_boards_further_test_sets_and_pool_are_mine_too(tmp_path, capsys):
+    other = [SYNTHETIC | {"seed": seed, "clips": 2, "distinct_groups": True} for seed in (1, 2)]
+    suite = write_suite(tmp_path, test_on=[other[0] | {"label": "far"}], pool_from=[other[1]])
+    vcebench.run(suite, tmp_path / "run", overrides={"test_on": []})
+    vcebench.publish(tmp_path / "run", board := tmp_path / "board")
+    assert list(vcebench.run(suite, tmp_path / "run", board=board)["tested_on"]) == ["", "far"]
+    assert vcebench.publish(tmp_path / "run", board) == 1
+    assert vcebench.plan(suite, tmp_path / "new", board=board).empty
+    vcebench.compare(board, tmp_path / "new", strategies=["entropy-min"])
+    assert sheet(board, tmp_path / "new")["gain"].count() == 2
+    assert "without masks here" not in capsys.readouterr().err
+    vcebench.plan(suite, tmp_path / "new", overrides={"pool_from": []}, board=board)
+    assert "has 0 frames without masks here, and had 6" in capsys.readouterr().err
+
+
 def test_verify_says_whether_a_cell_agrees(made, tmp_path):
     own = {"out": tmp_path / "run", "seed": 1, "plugins": [made / "theirs.py"]}
     same = vcebench.verify(made / "board", **own)
@@ -112,11 +141,10 @@ def test_verify_says_whether_a_cell_agrees(made, tmp_path):
         for seed in stored["rows"][0]["seeds"]:
             seed["scores"]["dice"] += 0.5
 
-    text = str(vcebench.verify(altered(made, tmp_path, flatter), **own))
-    assert ("(-0.5000).\nIt does not agree" in text, "since: the model's source." in text) == (
-        True,
-        True,
-    )
+    line = altered(made, tmp_path, flatter), "--plugin", made / "theirs.py", "--out", own["out"]
+    done = CliRunner().invoke(app, ["verify", *map(str, line)], catch_exceptions=False)
+    assert (done.exit_code, "(-0.5000).\nIt does not agree" in done.stdout) == (1, True)
+    assert "Changed since: the model's source." in done.stdout
 
 
 def test_a_record_holds_no_path_id_or_group_and_can_name_no_file(tmp_path):

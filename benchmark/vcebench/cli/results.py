@@ -45,8 +45,8 @@ def report(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="One table alone: leaderboard, long, uncertainty, planned, unsettled, "
-            "efficiency or cost.",
+            help="One table alone: leaderboard, long, detection, uncertainty, planned, "
+            "unsettled, efficiency or cost.",
         ),
     ] = None,
     caption: Annotated[str | None, typer.Option(help="The LaTeX table's caption.")] = None,

@@ -11,7 +11,7 @@ from vcebench.plugin.specs import MetricSpec, StrategySpec
 from vcebench.store.records import DataFacts, Entry, Leaderboard, MetricColumn
 from vcebench.store.results import TAKEN_NAMES
 from vcebench.suite.choices import Choice
-from vcebench.suite.load import Suite
+from vcebench.suite.load import NOT_TAKEN, Suite
 from vcebench.suite.sweeps import as_sweeps
 
 
@@ -36,6 +36,7 @@ def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) ->
         saved_at=time.time(),
         finished=finished,
         train=as_sweeps([train.model_dump(mode="json") for train, _ in suite.trains]),
+        pool_from=[_public_options(one) | {"name": one.name} for one in suite.pool_from],
         metrics=metric_columns(suite),
         datasets=datasets,
         entries=[_entry(cell, suite, facts[id(_tested(cell)[1])]) for cell in cells],
@@ -114,4 +115,5 @@ def _facts(choice: Choice, data: PreparedData) -> DataFacts:
 
 def _public_options(dataset: Choice) -> dict[str, bool | int | float]:
     options = dataset.options | dataset.harness_options
-    return {key: value for key, value in options.items() if isinstance(value, int | float)}
+    taken = options.keys() - NOT_TAKEN.get(str(dataset.keys[0]), set())
+    return {k: v for k, v in options.items() if k in taken and isinstance(v, int | float)}

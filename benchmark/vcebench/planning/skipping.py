@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.planning.plan import Plan
 from vcebench.planning.winners import families
@@ -16,6 +17,17 @@ def require_fit(plan: Plan, board: PublishedBoard) -> None:
     leaderboard = plan.leaderboard(plan.planned)
     cells = ((entry, leaderboard.datasets[entry.data], None) for entry in leaderboard.entries)
     require_same_basis(board, cells, _ADVICE)
+    for key, facts in leaderboard.datasets.items():
+        own, theirs = (
+            one.folds[0].get("pool", {}).get("frames")
+            for one in (facts, board.datasets.get(key, facts))
+        )
+        if own != theirs:
+            say(
+                f"'{facts.name}' has {own} frames without masks here, and had {theirs} on the "
+                f"board. Strategies that read them do not train as they did there. {_ADVICE}",
+                "yellow",
+            )
 
 
 def without_published(plan: Plan, board: PublishedBoard) -> Plan:
@@ -31,9 +43,12 @@ def without_published(plan: Plan, board: PublishedBoard) -> Plan:
     }
 
     def is_published(cell: Cell) -> bool:
-        # Only building its strategy would tell which of these it is.
-        forms = cell, replace(cell, reads_unlabelled=False)
-        return any((form.row, key_of(form.name)) in keys for form in forms)
+        """On every test set. Only building its strategy would tell which form it has."""
+        own = replace(cell, tested_on=None)
+        return any(
+            all((one.row, key_of(one.name)) in keys for one in _evaluations(form))
+            for form in (own, replace(own, reads_unlabelled=False))
+        )
 
     missing = {id(cell) for cell in plan.planned if not is_published(cell)}
     for family in families(plan.planned):  # A sweep is decided among all of its cells.
@@ -42,3 +57,7 @@ def without_published(plan: Plan, board: PublishedBoard) -> Plan:
         if lacks_winner or missing & set(map(id, family)):
             missing |= set(map(id, family))
     return replace(plan, planned=[cell for cell in plan.planned if id(cell) in missing])
+
+
+def _evaluations(cell: Cell) -> list[Cell]:
+    return [cell] if cell.variant and cell.split == "val" else cell.on_every_test_set()

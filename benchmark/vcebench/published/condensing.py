@@ -37,6 +37,7 @@ def condensed(leaderboard: Leaderboard, rows: Sequence[Row]) -> PublishedBoard:
         format=1,
         name=leaderboard.name,
         train=train,
+        pool_from=leaderboard.pool_from,
         metrics=[c.model_copy(update={"options": _public(c.options)}) for c in leaderboard.metrics],
         comparisons=leaderboard.comparisons,
         datasets={
@@ -119,7 +120,8 @@ def _settings(used: Settings, shared: Mapping[str, Any]) -> Settings:
         for plugin in (used.model, used.strategy)
     )
     train = {k: v for k, v in _public(used.train).items() if k not in shared or shared[k] != v}
-    public = {"dataset": {}, "model": model, "strategy": strategy, "train": train}
+    dataset = {"crop": used.dataset["crop"]} if used.dataset.get("crop") else {}
+    public = {"dataset": dataset, "model": model, "strategy": strategy, "train": train}
     return used.model_copy(update=public)
 
 

@@ -26,6 +26,7 @@ def published_leaderboard(board: PublishedBoard) -> Leaderboard:
         saved_at=0,
         finished=True,
         train=board.train,
+        pool_from=board.pool_from,
         metrics=board.metrics,
         datasets=board.datasets,
         entries=[],

@@ -16,6 +16,7 @@ from vcebench.store.records import (
     Stamp,
 )
 from vcebench.store.results import TAKEN_NAMES
+from vcebench.suite.crop import Crop
 from vcebench.suite.metrics import METRICS
 from vcebench.suite.planned import Comparison
 from vcebench.suite.settings import TrainSettings
@@ -71,6 +72,7 @@ class PublishedBoard(Part):
     name: str
     train: dict[str, Any]
     """The `train:` section that a new model gets, with every default written out."""
+    pool_from: list[dict[str, Any]] = []
     metrics: list[MetricColumn] = Field(default=[], max_length=MAX_METRICS)
     comparisons: list[Comparison] = Field(default=[], max_length=100)
     datasets: dict[str, DataFacts] = Field(max_length=100)
@@ -100,13 +102,17 @@ class PublishedBoard(Part):
 
     def _check(self, row: PublishedRow, home: DataFacts | None) -> None:
         entry, facts = row.entry, self.datasets.get(row.entry.data)
-        if not (home and facts and entry.split in ("test", "val")):
+        if not (home and facts and facts.folds and entry.split in ("test", "val")):
             raise ValueError("a board has each row's data and split")
-        sides = [fold.get(entry.split, {}) for fold in facts.folds]
-        sides += [fold.get("train", {}) for fold in home.folds]
-        _require(all({"frames", "groups"} <= side.keys() for side in sides), "its splits' sizes")
+        side = "test" if entry.tested_on else entry.split
+        counts = {f"{facts.unit}s", "groups"}
+        sized = [counts <= fold.get(side, {}).keys() for fold in facts.folds]
+        sized += ["frames" in fold.get("train", {}) for fold in home.folds]
+        _require(all(sized), "its splits' sizes")
         if row.settings:
             self.train_of(row.settings)
+            crop = row.settings.dataset.get("crop") or {}
+            _require(isinstance(crop, dict) and bool(Crop.model_validate(crop)), "a crop's margins")
         shares = self.shares.get(shares_key(entry), [])
         for seed in row.seeds:
             _require(len(seed.cells) == len(home.folds) > 0, "a cell for each fold")

@@ -30,6 +30,8 @@ def suite_of(board: PublishedBoard, rows: Sequence[PublishedRow], name: str) -> 
     data = {
         "name": name[:100],
         "datasets": _datasets(board, ((r.entry.dataset, r) for r in rows if not r.entry.tested_on)),
+        "test_on": _datasets(board, ((r.entry.tested_on, r) for r in rows if r.entry.tested_on)),
+        "pool_from": [entry | {"label": f"#{n}"} for n, entry in enumerate(board.pool_from, 1)],
         "models": _plugins(board, rows, "model"),
         "strategies": _plugins(board, rows, "strategy"),
         "budgets": list(dict.fromkeys(row.entry.budget for row in rows)),
@@ -38,8 +40,6 @@ def suite_of(board: PublishedBoard, rows: Sequence[PublishedRow], name: str) -> 
         "train": portable(board.train),
         "evaluate": first.scoring.model_dump(exclude_defaults=True),
     }
-    if further := _datasets(board, ((r.entry.tested_on, r) for r in rows if r.entry.tested_on)):
-        data["test_on"] = further
     return BoardSuite(Path(f"the board '{board.name}'"), data, {})
 
 
@@ -50,8 +50,12 @@ def portable(train: dict[str, Any]) -> dict[str, Any]:
 def _datasets(
     board: PublishedBoard, rows: Iterable[tuple[str, PublishedRow]]
 ) -> list[dict[str, Any]]:
-    facts = {label: board.datasets[row.entry.data] for label, row in rows}
-    return [one.options | {"name": one.name, "label": label} for label, one in facts.items()]
+    entries: dict[str, dict[str, Any]] = {}
+    for label, row in rows:
+        facts, crop = board.datasets[row.entry.data], row.settings and row.settings.crop
+        cropped = {"crop": crop.model_dump()} if crop else {}
+        entries.setdefault(label, facts.options | cropped | {"name": facts.name, "label": label})
+    return list(entries.values())
 
 
 def _plugins(board: PublishedBoard, rows: Sequence[PublishedRow], axis: str) -> list[Any]:

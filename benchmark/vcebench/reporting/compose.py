@@ -22,7 +22,16 @@ from vcebench.reporting.summaries import cost_table, efficiency_table
 from vcebench.reporting.uncertainty import uncertainty_tables
 from vcebench.store.records import MetricColumn
 
-TABLES = "leaderboard", "long", "uncertainty", "planned", "unsettled", "efficiency", "cost"
+TABLES = (
+    "leaderboard",
+    "long",
+    "detection",
+    "uncertainty",
+    "planned",
+    "unsettled",
+    "efficiency",
+    "cost",
+)
 _WIDE = "dice", "hd95"
 _LONG = "dice", "iou", "miou", "sensitivity", "precision", "hd", "hd95", "missed"
 

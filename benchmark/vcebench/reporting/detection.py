@@ -23,4 +23,5 @@ def detection_table(judged: Judged, shown: Sequence[Shown], percent: bool) -> It
             lambda row: [judged.score(row, metric) for metric in metrics],
             f"Whether a {judged.board.facts.unit} shows any foreground, by its highest probability "
             "of that. Sensitivity is read off this test set's own ROC curve.",
+            "detection",
         )

@@ -227,6 +227,8 @@ class Leaderboard(Stored):
     """Whether a run of it has come to its end, if only with failed cells."""
     train: dict[str, Any] = {}
     """The suite's `train:` section, with every default written out."""
+    pool_from: list[dict[str, Any]] = []
+    """The suite's entries there, without their text options."""
     metrics: list[MetricColumn] = []
     """Empty if the suite chose none."""
     datasets: dict[str, DataFacts]

@@ -38,7 +38,7 @@ _KINDS: dict[str, type[Spec]] = {
     "models": ModelSpec,
     "strategies": StrategySpec,
 }
-_NOT_TAKEN = {
+NOT_TAKEN = {
     "test_on": {"folds", "val_share", "test_share"},
     "pool_from": {"folds", "val_share", "test_share", "near_duplicate", "crop"},
 }
@@ -140,7 +140,7 @@ def load_suite(suite: SuiteSource | YamlFile, overrides: Mapping[str, object]) -
         for key, kind in _KINDS.items()
     )
     test_on, pool_from = (
-        gather(_other_datasets, key, written, document, registry) for key in _NOT_TAKEN
+        gather(_other_datasets, key, written, document, registry) for key in NOT_TAKEN
     )
     problems += [
         f"{other.place}: '{other.label}' is a dataset's label too. Give this a 'label:'."
@@ -228,7 +228,7 @@ def _other_datasets(
         [
             f"{document.place(*choice.keys)}: an entry under '{key}' takes no {name}. Remove that."
             for choice, entry in ((c, getattr(written, key)[c.keys[1]]) for c in choices)
-            for name in (*_NOT_TAKEN[key] & entry.keys(), *["sweep"] * bool(choice.variant))
+            for name in (*NOT_TAKEN[key] & entry.keys(), *["sweep"] * bool(choice.variant))
         ]
     )
     return choices
