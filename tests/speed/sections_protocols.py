@@ -4,12 +4,19 @@ import json
 import os
 
 import vcebench
-from timing import command, seconds
+from timing import command
 from vcebench_plugins.datasets.wcebleedgen import wcebleedgen
 
 # The smallest model and two steps leave what the harness itself costs.
 BRIEF = {"models": ["colour"], "strategies": ["supervised"], "seeds": [0], "train.steps": 2}
 BRIEF |= {"train.validations": 0, "evaluate": {}}
+
+
+def processor_seconds(action, *arguments, **options):
+    """Of this process and its workers together."""
+    before = sum(os.times()[:4])
+    action(*arguments, **options)
+    return sum(os.times()[:4]) - before
 
 
 def through_both(scratch, options, suite, stages):
@@ -24,11 +31,11 @@ def through_both(scratch, options, suite, stages):
         ]
         os.environ["VCEBENCH_CACHE"] = f"{scratch}/cli-cache"
         words += ["--out", scratch / "cli", "--device", options.device]
-        wall, memory = command("run", suite, *words)
+        cli = processor_seconds(command, "run", suite, *words)
         os.environ["VCEBENCH_CACHE"] = f"{scratch}/python-cache"
         given = {"overrides": overrides, "device": options.device}
-        python = seconds(lambda: vcebench.run(suite, scratch / "python", **given))  # noqa: B023
-        yield f"`{suite}`: {measure}", f"{wall:.1f} s and {memory:.0f} MB; {python:.1f} s in Python"
+        python = processor_seconds(vcebench.run, suite, scratch / "python", **given)
+        yield f"`{suite}`: {measure}", f"{cli:.0f} s as a command; {python:.0f} s in Python"
 
 
 def acdc(scratch, options):

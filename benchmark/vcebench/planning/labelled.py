@@ -46,6 +46,8 @@ class Budgets:
             return None
         if budget.name not in (known := data.dataset.budgets):
             advice = suggest(budget, known) if known else "Write a count, as in 50 or '2 groups'."
+            if " listed" in budget.name:
+                advice = "Give that list's file in its place, as in --set 'budgets=[FILE, all]'."
             raise InputError(f"there is no budget '{budget}'. {advice}")
         rows = data.frames.rows(ids := list(known[budget.name]))
         if (rows < 0).any():
