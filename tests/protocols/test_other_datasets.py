@@ -98,7 +98,7 @@ def test_another_dataset_joins_the_pool_without_what_is_held_out(tmp_path, home,
     suite_on(tmp_path, home, strategies=strategies, train=TINY, pool_from=[clinic])
     after = vcebench.run(suite, run)
     assert list(before["cell"] == after["cell"]) == [True, False]
-    lent = ["Clinic/q1/0", "Clinic/q1/1", "Clinic/q2/0"]
+    lent = [f"pool_from 1/{name}" for name in ("q1/0", "q1/1", "q2/0")]
     assert stored(run, after["cell"][1], "ids.json")["unlabelled"] == alone["unlabelled"] + lent
     assert roles(suite).drop("unlabelled").equals(alone.drop("unlabelled"))
     assert "also holds 3 of 6 frames from Clinic" in vcebench.report(run, format="md")

@@ -21,7 +21,7 @@ def with_pool(
 ) -> PreparedData:
     """Frames that share a group or a look with held-out ones stay out, as do repeats."""
     (choice, dataset), settings = own, settings_of(own[0])
-    lent = [record for other in others for record in _lent(*other)]
+    lent = [record for place, other in enumerate(others, 1) for record in _lent(place, *other)]
     reader = digest([(one.identity, one.source) for one in (choice, *(c for c, _ in others))])
     both = replace(dataset, records=[*dataset.records, *lent])
     frames = cached_frames(both, data.frames.size, reader, settings.crop)
@@ -53,9 +53,9 @@ def with_pool(
     return replace(data, dataset=facts, frames=frames, groups=groups, folds=folds)
 
 
-def _lent(choice: Choice, dataset: Dataset) -> list[Record]:
+def _lent(place: int, choice: Choice, dataset: Dataset) -> list[Record]:
     """Without their masks. A dataset's own held-out frames are left for testing."""
-    prefix = f"{choice.label}/"
+    prefix = f"pool_from {place}/"  # Not its label, which must decide nothing.
     group_prefix = prefix * settings_of(choice).distinct_groups
     return [
         Record(prefix + record.id, record.image, group=record.group and group_prefix + record.group)
