@@ -10,7 +10,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from vcebench.cli import app
-from vcebench.published.files import open_board
+from vcebench.published.opening import open_board
 from vcebench.reporting.publishing import summaries_of
 
 ROOT = Path(__file__).parents[1]

@@ -55,6 +55,8 @@ def test_compare_trains_only_my_model_under_the_boards_settings(made, tmp_path):
     )
     done = CliRunner().invoke(app, list(map(str, line)), catch_exceptions=False)
     assert (done.exit_code, bool(re.search(r"theirs § .*\n.* mine ", done.stdout))) == (0, True)
+    command = "vcebench compare suite --model '{name: mine}' --plugin mine.py\n"
+    assert command in (tmp_path / "run/leaderboard.md").read_text()
     results = vcebench.load_results(tmp_path / "run")
     assert (list(results["model"]), list(results["seed"])) == (["mine"] * 4, [0, 1] * 2)
     train = json.loads((tmp_path / "run" / results["cell"][0] / "cell.json").read_text())[

@@ -14,7 +14,7 @@ from vcebench.scoring.aggregate import SCORING_RULES
 from vcebench.store.records import DataFacts, Entry, Scoring
 from vcebench.store.results import Result
 
-Labelled = dict[tuple[str, int, int], str]
+LabelledDigests = dict[tuple[str, int, int], str]
 """A digest of the labelled frames at each budget, fold and seed."""
 
 
@@ -95,11 +95,11 @@ def gather_boards(runs: Sequence[list[Result]]) -> list[list[Board]]:
     return sorted(gathered, key=lambda boards: boards[0].basis.split[1] == "val")
 
 
-def labelled_in(entries: Iterable[Entry]) -> Labelled:
+def labelled_in(entries: Iterable[Entry]) -> LabelledDigests:
     return {(e.budget, e.fold, e.seed): e.labelled for e in entries if e.labelled}
 
 
-def agree(first: Labelled, second: Labelled) -> bool:
+def agree(first: LabelledDigests, second: LabelledDigests) -> bool:
     return all(first[key] == second[key] for key in first.keys() & second.keys())
 
 

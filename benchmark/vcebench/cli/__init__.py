@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from vcebench.cli import boards, data, models, plugins, results, suites
+from vcebench.cli import data, models, plugins, results, sharing, suites
 from vcebench.errors import InputError, RunStopped
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for commands in (suites.app, results.app, boards.app, plugins.app, models.app):
+for commands in (suites.app, results.app, sharing.app, plugins.app, models.app):
     app.add_typer(commands)
 app.add_typer(data.app, name="data")
 

@@ -95,6 +95,8 @@ class PublishedBoard(Part):
         named = (c.label not in TAKEN_NAMES if c.key else c.label in METRICS for c in self.metrics)
         _require(all(named) and len(set(labels)) == len(labels), "a name for each metric")
         _require(all(key == facts.key for key, facts in self.datasets.items()), "its data's keys")
+        options = (v for entry in self.pool_from for key, v in entry.items() if key != "name")
+        _require(all(isinstance(v, int | float) for v in options), "no text option of a dataset")
         homes = {r.entry.dataset: r.entry.data for r in self.rows if not r.entry.tested_on}
         for row in self.rows:
             self._check(row, self.datasets.get(homes.get(row.entry.dataset, "")))

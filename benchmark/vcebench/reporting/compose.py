@@ -12,12 +12,12 @@ from vcebench.reporting.curves import curve_pictures
 from vcebench.reporting.detection import detection_table
 from vcebench.reporting.document import Document, Picture, Section, Table
 from vcebench.reporting.examples import Examples, example_picture
+from vcebench.reporting.gathering import Source
 from vcebench.reporting.leaderboard import is_wide, long_table, wide_table
 from vcebench.reporting.methods import lead, methods_paragraph, notes
 from vcebench.reporting.numbers import Shown
 from vcebench.reporting.plots import score_picture
 from vcebench.reporting.scores import Judged
-from vcebench.reporting.sources import Source
 from vcebench.reporting.summaries import cost_table, efficiency_table
 from vcebench.reporting.uncertainty import uncertainty_tables
 from vcebench.store.records import MetricColumn

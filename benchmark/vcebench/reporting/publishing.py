@@ -14,11 +14,11 @@ from vcebench.files import PathLike, write_file
 from vcebench.messages import counted, say
 from vcebench.outputs import OutputFolder
 from vcebench.published.condensing import condensed
-from vcebench.published.files import RECORD, board_text, open_board, parse_board
 from vcebench.published.joining import require_same_basis
+from vcebench.published.opening import RECORD, board_text, open_board, parse_board
 from vcebench.published.record import PublishedBoard
 from vcebench.reporting.compose import Contents
-from vcebench.reporting.sources import Source, Stored, leaderboard_in, results_in, stored_in
+from vcebench.reporting.gathering import RunOrBoard, Source, leaderboard_in, results_in, stored_in
 from vcebench.reporting.writing import written
 from vcebench.store.results import Result, results_csv
 from vcebench.suite.metrics import MEANS
@@ -60,7 +60,7 @@ def summaries_of(board: PublishedBoard) -> dict[str, bytes]:
     }
 
 
-def _with_cells_of(new: Stored, old: PublishedBoard | None) -> tuple[PublishedBoard, int]:
+def _with_cells_of(new: RunOrBoard, old: PublishedBoard | None) -> tuple[PublishedBoard, int]:
     leaderboards = [leaderboard_in(one) for one in (old, new) if one]
     chosen = joined([leaderboard.metrics for leaderboard in leaderboards])
     columns = joined([chosen or [built_in("dice")], list(map(built_in, MEANS))])

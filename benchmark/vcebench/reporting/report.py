@@ -7,12 +7,12 @@ from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.messages import counted, printable, say
 from vcebench.outputs import OutputFolder
-from vcebench.published.files import RECORD
+from vcebench.published.opening import RECORD
 from vcebench.reporting.baselines import chosen_baseline
 from vcebench.reporting.compose import TABLES, Contents
 from vcebench.reporting.examples import Examples
 from vcebench.reporting.formats.latex import Paper
-from vcebench.reporting.sources import Source, Stored, stored_in
+from vcebench.reporting.gathering import RunOrBoard, Source, stored_in
 from vcebench.reporting.writing import written
 from vcebench.store.leaderboards import SUMMARIES, Run, RunFolder
 from vcebench.store.results import Result, read_results, results_csv
@@ -127,11 +127,11 @@ def _listed(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
-def _holds(stored: Stored, path: Path) -> bool:
+def _holds(stored: RunOrBoard, path: Path) -> bool:
     return RunFolder(stored.folder).holds(path) if isinstance(stored, Run) else path.name == RECORD
 
 
-def _title(stored: Stored) -> str:
+def _title(stored: RunOrBoard) -> str:
     return stored.file.stem if isinstance(stored, Run) else stored.name
 
 

@@ -63,6 +63,7 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
     baseline = next((baseline_name(one) for one in verdicts if one.baselines), "")
     units = {"voxels" if one.board.facts.unit == "volume" else "pixels" for one in judged}
     applies = {
+        "The data is synthetic.": any(one.board.facts.synthetic for one in judged),
         "One seed, so no spread.": seeds == [1],
         f"Mean ± SD over {span} seeds.": max(seeds, default=0) > 1,
         "Bold is the best mean at each budget.": True,

@@ -13,7 +13,7 @@ from vcebench.reporting.formats.html import as_page
 from vcebench.reporting.formats.latex import Paper, as_latex
 from vcebench.reporting.formats.markdown import as_markdown
 from vcebench.reporting.formats.terminal import print_document
-from vcebench.reporting.sources import Source
+from vcebench.reporting.gathering import Source
 
 
 def written(

@@ -105,7 +105,7 @@ def _loader(
 def _opened(board: PathLike | None) -> "PublishedBoard | None":
     if board is None:
         return None
-    from vcebench.published.files import open_board
+    from vcebench.published.opening import open_board
 
     return open_board(board)
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from vcebench.errors import InputError
 from vcebench.files import PathLike
-from vcebench.published.files import open_board
+from vcebench.published.board_suite import BoardSuite, suite_of
+from vcebench.published.opening import open_board
 from vcebench.published.record import PublishedBoard, PublishedRow
-from vcebench.published.suites import BoardSuite, suite_of
 from vcebench.running.api import run_suite
+from vcebench.suite.command import as_yaml, is_within_the_working_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +38,9 @@ def compare(
     Each is given as in a suite, or by its label on the board. An axis that is left out is the
     board's. `report(board, results.attrs["out"])` then ranks the rows together.
     """
+    models, strategies = (
+        [*one] if isinstance(one, list | tuple) else [one] for one in (models, strategies)
+    )
     if not (models or strategies):
         raise InputError("Name your --model or your --strategy.")
     published = open_board(board)
@@ -44,7 +48,7 @@ def compare(
     document = suite_of(published, rows, f"{published.name}-compare")
     own: dict[str, object] = {}
     for key, given in (("models", models), ("strategies", strategies)):
-        if given := list(given) if isinstance(given, list | tuple) else [given]:
+        if given:
             known = {entry["label"]: entry for entry in document.data[key]}
             entries = [known.get(one) if isinstance(one, str) else None for one in given]
             own |= {f"{key}.{i}": one for i, one in enumerate(given) if not entries[i]}
@@ -53,12 +57,8 @@ def compare(
 
     def load() -> "Suite":
         suite = load_board_suite(document, published, plugins, own | dict(overrides or {}))
-        words = [f"--model={c.name}" for c in suite.models if models]
-        words += [f"--strategy={c.name}" for c in suite.strategies if strategies]
-        return replace(
-            suite,
-            command=shlex.join(["vcebench", "compare", published.name, *dict.fromkeys(words)]),
-        )
+        named = {"--model": models, "--strategy": strategies}
+        return replace(suite, command=_command(published, named, plugins, overrides or {}, suite))
 
     return run_suite(load, out, board=published, device=device, workers=workers, slurm=slurm)
 
@@ -89,6 +89,32 @@ def load_board_suite(
             added = column.options | {"name": column.name, "label": column.label}
             metrics.append(added if column.key else column.label)
     return load_suite(document, {"plugins": files, **overrides})
+
+
+def _command(
+    board: PublishedBoard,
+    given: Mapping[str, Sequence[Any]],
+    plugins: Sequence[PathLike],
+    overrides: Mapping[str, object],
+    suite: "Suite",
+) -> str:
+    """As for `run`, a private path becomes PATH."""
+    from vcebench.suite.from_python import as_written
+
+    def text(value: object) -> str:
+        return as_yaml(as_written(value, []), suite.document.private)
+
+    files = [f if is_within_the_working_folder(f) else f.name for f in map(Path, plugins)]
+    words = [
+        *(
+            (option, one if isinstance(one, str) else text(one))
+            for option in given
+            for one in given[option]
+        ),
+        *(("--plugin", str(file)) for file in files),
+        *(("--set", f"{key}={text(value)}") for key, value in overrides.items()),
+    ]
+    return shlex.join(["vcebench", "compare", board.name, *(w for pair in words for w in pair)])
 
 
 def _absent(data: Mapping[str, Any], rows: Sequence[PublishedRow]) -> list[dict[str, Any]]:

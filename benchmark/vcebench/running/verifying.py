@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from vcebench.analysis.pooling import pool
 from vcebench.errors import InputError, RunStopped, suggest
 from vcebench.files import PathLike
-from vcebench.published.files import open_board
+from vcebench.published.board_suite import portable, suite_of
+from vcebench.published.opening import open_board
 from vcebench.published.record import PublishedRow
-from vcebench.published.suites import portable, suite_of
 from vcebench.running.api import run_suite
 from vcebench.running.comparing import load_board_suite, trained_rows
 from vcebench.store.leaderboards import Run
@@ -52,7 +52,7 @@ class Agreement:
         changes = f"\nChanged since: {', '.join(self.changes)}." * bool(self.changes)
         return (
             f"{self.cell}\nDice is {self.retrained:.4f} here, and {self.published:.4f} on the "
-            f"board ({self.retrained - self.published:+.4f}).\n{verdict}{changes}"
+            f"board ({self.retrained - self.published:+z.4f}).\n{verdict}{changes}"
         )
 
 

@@ -13,7 +13,7 @@ def command_line(suite: str, overrides: Mapping[str, object], private: Collectio
     """It runs as it stands, but for each `private` path, which becomes PATH."""
     words = ["vcebench", "run", suite]
     for key, value in overrides.items():
-        words += ["--set", f"{key}={_as_yaml(value, private)}"]
+        words += ["--set", f"{key}={as_yaml(value, private)}"]
     return shlex.join(words)
 
 
@@ -22,12 +22,12 @@ def is_within_the_working_folder(path: Path) -> bool:
     return not path.is_absolute() and not {"..", "~"} & set(path.parts)
 
 
-def _as_yaml(value: object, private: Collection[Path]) -> str:
+def as_yaml(value: object, private: Collection[Path]) -> str:
     if isinstance(value, dict):
-        pairs = (f"{_as_yaml(key, ())}: {_as_yaml(v, private)}" for key, v in value.items())
+        pairs = (f"{as_yaml(key, ())}: {as_yaml(v, private)}" for key, v in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_as_yaml(item, private) for item in value)}]"
+        return f"[{', '.join(as_yaml(item, private) for item in value)}]"
     if isinstance(value, int | float | None):
         return json.dumps(value)
     if Path(text := str(value)) in private or Path(text).is_absolute():

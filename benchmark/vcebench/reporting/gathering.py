@@ -10,7 +10,7 @@ from vcebench.analysis.comparisons import judge
 from vcebench.analysis.pooling import is_a_mean
 from vcebench.files import PathLike
 from vcebench.published.expanding import published_leaderboard, published_results
-from vcebench.published.files import find_board, open_board
+from vcebench.published.opening import find_board, open_board
 from vcebench.published.record import PublishedBoard
 from vcebench.reporting.scores import Judged
 from vcebench.store.leaderboards import Run, RunFolder
@@ -18,7 +18,7 @@ from vcebench.store.records import Leaderboard, MetricColumn
 from vcebench.store.results import Result, read_results
 from vcebench.suite.planned import Comparison
 
-Stored = Run | PublishedBoard
+RunOrBoard = Run | PublishedBoard
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class Source:
     """Given if the report holds other sources too."""
 
     @classmethod
-    def read(cls, runs: Sequence[Stored], metrics: Sequence[str] = (), title: str = "") -> "Source":
+    def read(
+        cls, runs: Sequence[RunOrBoard], metrics: Sequence[str] = (), title: str = ""
+    ) -> "Source":
         leaderboards = list(map(leaderboard_in, runs))
         columns = joined([leaderboard.metrics for leaderboard in leaderboards])
         columns = picked(metrics, columns) if metrics else columns
@@ -54,7 +56,7 @@ class Source:
         ]
 
 
-def stored_in(source: PathLike) -> Sequence[Stored]:
+def stored_in(source: PathLike) -> Sequence[RunOrBoard]:
     """A published board, or a run's leaderboards with the latest first."""
     if find_board(source):
         return [open_board(source)]
@@ -62,11 +64,11 @@ def stored_in(source: PathLike) -> Sequence[Stored]:
     return [Run.open(path)] if path.is_file() else RunFolder(path).runs()
 
 
-def leaderboard_in(stored: Stored) -> Leaderboard:
+def leaderboard_in(stored: RunOrBoard) -> Leaderboard:
     return stored.leaderboard if isinstance(stored, Run) else published_leaderboard(stored)
 
 
-def results_in(stored: Stored, columns: list[MetricColumn]) -> list[Result]:
+def results_in(stored: RunOrBoard, columns: list[MetricColumn]) -> list[Result]:
     if isinstance(stored, PublishedBoard):
         return published_results(stored, columns)
     leaderboard = stored.leaderboard.model_copy(update={"metrics": columns})
