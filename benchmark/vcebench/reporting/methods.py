@@ -48,10 +48,11 @@ def notes(boards: list[Board]) -> list[str]:
         facts, name = board.facts, f"{board.test_set}: " * (len(boards) > 1)
         synthetic = ["The data is synthetic: these scores say nothing about real frames."]
         found += [name + note for note in synthetic * facts.synthetic + facts.caveats]
-        crops = {str(r.settings.crop) for r in _records([board]) if r.settings and r.settings.crop}
-        if crops:
+        crops = {str(r.settings.crop or "") for r in _records([board]) if r.settings}
+        if used := sorted(filter(None, crops)):
+            start = "Some rows were cropped" if "" in crops else "Cropped"
             found.append(
-                f"{name}Cropped by {' or '.join(sorted(crops))}. Scores are of whole frames, with "
+                f"{name}{start} by {' or '.join(used)}. Scores are of whole frames, with "
                 "background in the margins."
             )
         licence = f" Licence: {facts.licence}" if facts.licence else ""
