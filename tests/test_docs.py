@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from types import FunctionType
 
 import pytest
 
@@ -50,6 +51,22 @@ def test_a_pages_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", file.read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_public_name_has_a_docstring():
+    for name in set(vcebench.__all__) - {"IGNORE", "NO_FOREGROUND", "hookimpl"}:
+        public = getattr(vcebench, name)
+        members = vars(public).items() if isinstance(public, type) else []
+        methods = [m for n, m in members if n[0] != "_" and isinstance(m, FunctionType | property)]
+        for one in (public, *methods):
+            assert one.__doc__, (name, one)
+            assert not one.__doc__.startswith(f"{name}("), name  # A dataclass makes that up.
+
+
+def test_all_that_the_built_in_plugins_use_is_documented():
+    code = "".join(file.read_text() for file in ROOT.glob("plugins/vcebench_plugins/*/*.py"))
+    documented = set(re.findall(r"\w+", (ROOT / "docs/plugins.md").read_text()))
+    assert set(re.findall(r"\bvcebench\.(\w+)", code)) - documented == set()
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

@@ -18,6 +18,10 @@ class RunStopped(RuntimeError):
         self.exit_status = exit_status
 
 
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:300]
+
+
 def suggest(name: object, known: Iterable[str]) -> str:
     """Offer the nearest known name, or all of them."""
     choices = sorted(known)

@@ -15,6 +15,7 @@ PathLike = str | os.PathLike[str]
 
 
 def cache_folder() -> Path:
+    """`$VCEBENCH_CACHE`, or else vcebench's folder in the user's cache."""
     named = os.environ.get("VCEBENCH_CACHE") or platformdirs.user_cache_dir("vcebench")
     return Path(named).expanduser().resolve()
 

@@ -7,13 +7,15 @@ from support import SYNTHETIC, TINY
 from vcebench.plugin.objects import object_digest
 
 MODEL = """
+from __future__ import annotations
+from pydantic import PositiveFloat
 import torch, vcebench
 GAIN = 2
 def scaled(x):
     return GAIN * x
 class Mine(torch.nn.Conv2d):
     '''One convolution.'''
-    def __init__(self, in_channels, classes, shift: float = 0):
+    def __init__(self, in_channels, classes, shift: PositiveFloat = 2):
         super().__init__(in_channels, classes, 1)
     def forward(self, x):
         return super().forward(scaled(x))
@@ -58,7 +60,7 @@ def digest_of(code):
         ("GAIN = 2", "GAIN = 3", True),
         ("GAIN = 2", "GAIN = torch.tensor(2.0)", True),
         ("GAIN * x", "GAIN + x", True),
-        ("float = 0", "float = 1", True),
+        ("Float = 2", "Float = 1", True),
         ("nn.Conv2d", "nn.ConvTranspose2d", True),
         ("def scaled", "@torch.no_grad()\ndef scaled", True),
     ],
@@ -83,7 +85,7 @@ def test_a_specs_key_follows_its_code_and_what_that_uses(old, new, counts):
 )
 def test_a_value_in_a_notebook_counts_by_what_it_holds(value):
     first, again, other = (
-        digest_of(MODEL.replace("= 2", f"= {value.format(n)}")) for n in (2, 2, 3)
+        digest_of(MODEL.replace("GAIN = 2", f"GAIN = {value.format(n)}")) for n in (2, 2, 3)
     )
     assert first == again != other
 
@@ -94,3 +96,14 @@ def test_a_mistake_in_a_dict_is_named_by_its_place():
     )
     with pytest.raises(vcebench.InputError, match=r"suite\['models'\]\[1\]\['wide'\]: unknown key"):
         vcebench.plan(SUITE | {"models": ["colour", {"name": spec, "wide": 1}]})
+
+
+def test_an_option_that_cannot_be_stored_is_refused_and_a_loss_may_be_a_spec(tmp_path):
+    spec = vcebench.ModelSpec(
+        "mine", lambda inputs, classes, act=None: torch.nn.Conv2d(inputs, classes, 1)
+    )
+    with pytest.raises(vcebench.InputError, match=r"'act' is no number.*functools.partial"):
+        vcebench.plan(SUITE | {"models": [{"name": spec, "act": torch.nn.GELU}]})
+    loss = vcebench.LossSpec("seven", lambda: lambda logits, masks: 0 * logits.sum() + 7)
+    results = vcebench.run(SUITE | {"models": [spec], "train": TINY | {"loss": loss}}, tmp_path)
+    assert (tmp_path / results["cell"][0] / "curve.csv").read_text().endswith("4,7.0\n")

@@ -258,5 +258,6 @@ def test_debug_stops_at_a_breakpoint_in_the_users_own_cell(tmp_path):
     assert list(vcebench.load_results(tmp_path / "runs/suite/debug")["model"]) == ["mine"]
     assert not (tmp_path / "runs/suite/cells").exists()
     write_model(plugin, "raise KeyError('mine')")
-    with pytest.raises(KeyError, match="mine"):
+    with pytest.raises(KeyError, match="mine") as raised:
         vcebench.run(suite, tmp_path / "run", debug=True)
+    assert raised.traceback[-1].locals["x"].shape == (4, 3, 16, 16)

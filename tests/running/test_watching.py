@@ -43,8 +43,11 @@ def weights(results):
 
 
 def test_validating_changes_no_bit_and_can_choose_the_checkpoint(tmp_path):
-    # It goes blind near the end, sooner if validating were to call this very network.
-    body = "self.calls += 1; self.bias.data[1] = 9 if self.calls < 35 else -9"
+    # It goes blind near the end, and keeps an activation, which a deep copy would choke on.
+    body = (
+        "self.calls += 1; self.kept = super().forward(x); "
+        "self.bias.data[1] = self.bias[1] if not self.training else 9 if self.calls < 35 else -9"
+    )
     keys = {"plugins": write_model(tmp_path / "mine.py", body), "models": "mine"}
     plain = vcebench.run(write_suite(tmp_path, **keys, train=TRAIN), tmp_path / "plain")
     keys["train"] = TRAIN | {"validations": 4}
@@ -65,6 +68,8 @@ def test_validating_changes_no_bit_and_can_choose_the_checkpoint(tmp_path):
     assert "they differ in scoring" in " ".join(text.split())
     unwatched = write_suite(tmp_path, **keys | {"train": TRAIN})
     assert list(vcebench.plan(unwatched, out)["state"]) == ["cached"]
+    vcebench.run(unwatched, out, overrides={"train.validations": 2})
+    assert len(pd.read_csv(cell_of(watched) / "curve.csv").dropna(subset="val_dice")) == 4
 
 
 def test_a_resumed_training_keeps_its_validations(tmp_path, monkeypatch):

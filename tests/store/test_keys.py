@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import vcebench
 from support import TINY, noise, save, square, write_folder, write_model, write_suite
 from vcebench.planning.plan import Plan
+from vcebench.plugin.registry import Registry
 from vcebench.plugin.sources import plugin_digest, syntax_digest
 from vcebench.suite.load import load_suite
 from vcebench.workers.slurm import batched
@@ -52,6 +53,7 @@ def test_only_what_decides_the_weights_retrains(tmp_path):
 
     save(tmp_path / "pool/z.png", noise(99))
     assert needs(datasets=data | {"unlabelled": "pool"}) == ["nothing", "training"]
+    assert needs(train=TINY | {"unlabelled_batch": 2}) == ["nothing", "training"]
     assert needs(seeds=[0, 1]) == ["nothing", "training"] * 2
     assert needs(train=TINY | {"lr": 0.5}) == ["training"] * 2
     ids = json.loads((out / again["cell"][0] / "ids.json").read_text())
@@ -126,6 +128,17 @@ def test_a_plugins_source_includes_an_editable_package_that_it_imports(tmp_path,
         (tmp_path / name).write_text("x = 1")
         digests.append(plugin_digest([tmp_path / "plugin.py"]))
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_plugin_gets_the_helper_beside_it_or_a_refusal(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "net.py").write_text(f"NAME = {name!r}")
+        plugin = write_model(tmp_path / name / "mine.py")
+        plugin.write_text("import net" + plugin.read_text().replace('"mine"', "net.NAME"))
+        assert ("model", name) in Registry([plugin]).plugins
+    with pytest.raises(vcebench.InputError, match=r"'net' would be .*a/net.py, not .*b/net.py"):
+        Registry(sorted(tmp_path.glob("*/mine.py")))
 
 
 VALUES = st.none() | st.booleans() | st.integers() | st.text(max_size=4) | st.just("None")

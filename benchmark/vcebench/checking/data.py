@@ -12,11 +12,11 @@ from vcebench.data.prepare import PreparedData, prepare
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.media.overlays import draw_sheet, outlined
-from vcebench.outputs import OutputFolder
 from vcebench.plugin.registry import Registry
 from vcebench.plugin.specs import DatasetSpec
 from vcebench.reporting.plots import render
 from vcebench.suite.choices import lone_choice
+from vcebench.user_files import OutputFolder
 
 _TILE = 128
 _SHEET_FRAMES, _SHEET_COLUMNS = 32, 8
@@ -24,6 +24,8 @@ _SHEET_FRAMES, _SHEET_COLUMNS = 32, 8
 
 @dataclass(frozen=True)
 class DataReport:
+    """What `check_data` found. `run` refuses the data unless `problems` is empty."""
+
     reader: str
     frames: int
     labelled: int

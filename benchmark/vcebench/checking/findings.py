@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from vcebench.errors import InputError
+from vcebench.errors import InputError, first_line
 
 Status = Literal["passed", "failed", "slow", "absent"]
 
@@ -26,4 +26,4 @@ def attempt(check: Callable[[], str | None], otherwise: Status = "failed") -> tu
         return "slow", str(reason)
     except Exception as error:
         kind = "" if isinstance(error, AssertionError | InputError) else f"{type(error).__name__}: "
-        return otherwise, kind + str(error).strip().partition("\n")[0][:300]
+        return otherwise, kind + first_line(error)

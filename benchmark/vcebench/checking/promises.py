@@ -8,6 +8,7 @@ from typing import Any
 from vcebench.checking import conformance
 from vcebench.checking.plugins import job_for
 from vcebench.digests import digest
+from vcebench.errors import first_line
 from vcebench.files import cache_folder, write_file
 from vcebench.plugin.registry import Plugin
 from vcebench.suite.choices import Choice
@@ -22,7 +23,7 @@ def broken_promise(plugin: Plugin[Any], choice: Choice) -> str:
         with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
             conformance.replay(job_for(plugin, choice, Path(scratch)))
     except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:200]
+        reason = first_line(error)
         return f"'{choice.name}' says capturable=True, but failed the check of that: {reason}"
     write_file(passed, "")
     return ""

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vcebench.errors import InputError, RunStopped, require_extra
+from vcebench.errors import InputError, RunStopped, first_line, require_extra
 from vcebench.files import PathLike
 from vcebench.inference.predictor import load_model
-from vcebench.outputs import OutputFolder
 from vcebench.plugin.specs import Spec
 from vcebench.training.modes import Mode
+from vcebench.user_files import OutputFolder
 
 _TOLERANCE = 1e-3
 # Pooling indices can flip between two near-equal values, which moves a few pixels' logits a lot.
@@ -53,7 +53,7 @@ def export(
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
+        reason = first_line(error.__cause__ or error)
         raise RunStopped(f"torch cannot export this model to ONNX: {reason}") from error
     assert program is not None
     program.model.metadata_props["classes"] = ",".join(model.classes)

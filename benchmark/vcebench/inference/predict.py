@@ -21,7 +21,7 @@ from vcebench.media.masks import mask_png
 from vcebench.media.overlays import outlined
 from vcebench.media.video import Video
 from vcebench.messages import console
-from vcebench.outputs import OutputFolder
+from vcebench.user_files import OutputFolder
 
 T = TypeVar("T")
 _KINDS = Path("masks"), Path("overlays")
@@ -29,6 +29,8 @@ _KINDS = Path("masks"), Path("overlays")
 
 @dataclass(frozen=True)
 class Prediction:
+    """What `predict` did."""
+
     frames: int
     events: int | None
     """None for images."""

@@ -29,7 +29,7 @@ from vcebench.store.trainings import WEIGHTS
 from vcebench.suite.crop import Crop
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.building import build_network
-from vcebench.training.modes import Mode, best_precision
+from vcebench.training.modes import Mode, scoring_precision
 
 T = TypeVar("T")
 _RESIZING_THREADS = 8  # A GPU segments a frame sooner than one core resizes it.
@@ -37,6 +37,8 @@ _RESIZING_THREADS = 8  # A GPU segments a frame sooner than one core resizes it.
 
 @dataclass(frozen=True)
 class Predictor:
+    """A trained model or an ensemble, from `load_model`. Call it on an image to get its mask."""
+
     members: list[Segmenter]
     size: int
     classes: list[str]
@@ -45,6 +47,7 @@ class Predictor:
 
     @property
     def device(self) -> str:
+        """Such as `cpu` or `cuda:0`."""
         return self.members[0].mode.device
 
     def __call__(self, image: PathLike | NDArray[Any]) -> Pixels:
@@ -60,6 +63,7 @@ class Predictor:
     def tagged_masks(
         self, frames: Iterable[tuple[T, Pixels]]
     ) -> Iterator[tuple[T, Pixels, Pixels]]:
+        """For each tag and RGB frame, both again with the frame's mask."""
         for batch, probabilities in self.batches(frames):
             for (tag, frame), own in zip(batch, probabilities, strict=True):
                 yield tag, frame, mask_at(own, frame.shape[0], frame.shape[1], self.crop)
@@ -115,7 +119,7 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         network.model.load_state_dict(load(weights))
         scoring = record.settings.scoring
         size = TrainSettings(size=scoring.size or record.settings.train["size"]).size
-        precision = "float32" if how.precision == "float32" else best_precision(device)
+        precision = scoring_precision(how.precision, device)
         replays = device != "cpu" and plugin.spec.capturable and record.settings.train["capture"]
         mode = Mode(device, precision, how.channels_last, captured=replays)
     except SafetensorError as error:

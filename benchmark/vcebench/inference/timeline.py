@@ -15,9 +15,9 @@ from vcebench.inference.events import EventFinder, Moment
 from vcebench.inference.predictor import Predictor
 from vcebench.media.images import Pixels
 from vcebench.media.overlays import draw_sheet, outlined
-from vcebench.outputs import OutputFolder
 from vcebench.reporting.plots import COLOURS, render
 from vcebench.sheets import csv_text
+from vcebench.user_files import OutputFolder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -17,6 +17,7 @@ class Teacher(nn.Module):
         self.network = copy.deepcopy(student).requires_grad_(False).eval()
 
     def train(self, mode: bool = True) -> Self:
+        """Does nothing: only `stochastic` takes a teacher out of eval mode."""
         return self
 
     @torch.no_grad()

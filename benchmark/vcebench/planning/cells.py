@@ -68,43 +68,28 @@ class Cell:
 
     @functools.cached_property
     def _method(self) -> dict[str, str]:
-        # Defaults are left out, so that a release may add a setting and retrain nothing.
-        train = self.train.model_dump(
-            exclude=_NO_EFFECT_ON_WEIGHTS | _PLUGINS, exclude_defaults=True
-        )
-        loss, augmentations, sources = (
-            self.recipe_plugins.loss,
-            self.recipe_plugins.augmentations,
-            {},
-        )
-        if loss:
-            train["loss"], sources["the loss's source"] = loss.identity, loss.source
-        if augmentations:
-            train["augmentations"] = [each.identity for each in augmentations]
-            sources["an augmentation's source"] = digest([each.source for each in augmentations])
-        classes = len(self.data.frames.classes)
-        return {
-            "the settings": digest(self.model.identity, self.strategy.identity, train, classes),
-            "the model's source": self.model.source,
-            "the strategy's source": self.strategy.source,
-            **sources,
-            "vcebench's training": str(TRAINING_RULES),
-        }
+        unread = set() if self.reads_unlabelled else {"unlabelled_batch"}
+        return self._digests(_NO_EFFECT_ON_WEIGHTS | unread)
 
-    @property
+    @functools.cached_property
     def method(self) -> str:
         """Shared by the cells that differ only in their frames and seed."""
-        return digest(self._method)
+        return digest(self._digests(_NO_EFFECT_ON_WEIGHTS))
 
     @property
     def causes(self) -> dict[str, str]:
-        """With the seed, all that decides the weights. No label, id or path is among them."""
-        unlabelled = self.reads_unlabelled and self.selection.unlabelled_content
-        return {"the data": digest(self.selection.labelled_content, unlabelled)} | self._method
+        """With the seed, all that decides a training. No label, id or path is among them."""
+        chosen, count = self.selection, self.train.validations
+        unlabelled = self.reads_unlabelled and chosen.unlabelled_content
+        watched = (
+            {"the validations": digest(count, chosen.held_out_content["val"])} if count else {}
+        )
+        return {"the data": digest(chosen.labelled_content, unlabelled)} | self._method | watched
 
     @functools.cached_property
     def training_name(self) -> str:
-        return self._named(digest(self.causes, self.selection.seed))
+        name, count = self._named(digest(self.causes, self.selection.seed)), self.train.validations
+        return f"{name}_v{count}" if count else name
 
     @functools.cached_property
     def name(self) -> str:
@@ -112,14 +97,7 @@ class Cell:
         further = self.tested_on
         frames = further.content if further else self.selection.held_out_content[self.split]
         how = self.scoring.model_dump(exclude_defaults=True)
-        chosen_by = self.scoring.checkpoint == "best" and self.validation
-        return self._named(digest(self.training_name, frames, how, chosen_by, SCORING_RULES))
-
-    @property
-    def validation(self) -> str:
-        """A digest of how its training must be watched, if at all."""
-        count = self.train.validations
-        return digest(count, self.selection.held_out_content["val"]) if count else ""
+        return self._named(digest(self.training_name, frames, how, SCORING_RULES))
 
     @property
     def row(self) -> str:
@@ -180,6 +158,24 @@ class Cell:
             causes=self.causes,
             scoring_rules=SCORING_RULES,
         )
+
+    def _digests(self, left_out: set[str]) -> dict[str, str]:
+        # Defaults are left out too, so that a release may add a setting and retrain nothing.
+        train = self.train.model_dump(exclude=left_out | _PLUGINS, exclude_defaults=True)
+        sources = {}
+        if loss := self.recipe_plugins.loss:
+            train["loss"], sources["the loss's source"] = loss.identity, loss.source
+        if augmentations := self.recipe_plugins.augmentations:
+            train["augmentations"] = [each.identity for each in augmentations]
+            sources["an augmentation's source"] = digest([each.source for each in augmentations])
+        classes = len(self.data.frames.classes)
+        return {
+            "the settings": digest(self.model.identity, self.strategy.identity, train, classes),
+            "the model's source": self.model.source,
+            "the strategy's source": self.strategy.source,
+            **sources,
+            "vcebench's training": str(TRAINING_RULES),
+        }
 
     def _named(self, key: str) -> str:
         labels, seed = self.selection.drawn, self.selection.seed

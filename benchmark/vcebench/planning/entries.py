@@ -18,7 +18,9 @@ from vcebench.suite.sweeps import as_sweeps
 def leaderboard_key(suite: Suite, planned: list[Cell]) -> str:
     """A sweep's winners are left out, since they are known only later."""
     comparisons = (comparison.model_dump() for comparison in suite.comparisons)
-    return digest(suite.name, suite.split, sorted(cell.name for cell in planned), *comparisons)
+    names = sorted(cell.name for cell in planned)
+    metrics = [column.key or column.label for column in metric_columns(suite)]
+    return digest(suite.name, suite.split, names, metrics, *comparisons)
 
 
 def leaderboard_of(suite: Suite, key: str, cells: list[Cell], finished: bool) -> Leaderboard:

@@ -35,26 +35,23 @@ class Plan:
             raise InputError(f"--out {folder}: that is a file. Name a folder.")
         cells = plan_cells(suite, budgets := Budgets(suite))
         suite = replace(suite, comparisons=[c.renamed(budgets.labels) for c in suite.comparisons])
-        plan = cls(suite, folder, cells)
         if suite.comparisons:
-            check_comparisons(suite, leaderboard_of(suite, "", plan.planned, False).entries)
-        # Such a cell is stored only once its strategy was seen to read no unlabelled frame.
-        stored = (
-            cell
-            for cell in (replace(cell, reads_unlabelled=False) for cell in plan.planned)
-            if cell.training(folder).path.exists() or cell.evaluation(folder).path.exists()
-        )
-        return plan.knowing({cell.method: False for cell in stored})
+            check_comparisons(suite, leaderboard_of(suite, "", cells, False).entries)
+        stored = {path.name for kind in ("trainings", "cells") for path in folder.glob(f"{kind}/*")}
+        counts = {int(n[1]) for name in stored if (n := re.search(r"_v([1-9]\d?|100)$", name))}
+        found = [_as_stored(cell, folder, stored, sorted(counts)) for cell in cells]
+        plan = cls(suite, folder, found)
+        return plan.knowing({cell.method: False for cell in found if not cell.reads_unlabelled})
 
     def knowing(self, reads_unlabelled: Mapping[str, bool]) -> "Plan":
         """Given for each method, since it decides what belongs in a training's key."""
-        cells = [
-            replace(cell, reads_unlabelled=not cell.reads_unlabelled)
-            if reads_unlabelled.get(cell.method, cell.reads_unlabelled) != cell.reads_unlabelled
-            else cell
-            for cell in self.planned
-        ]
-        return replace(self, planned=cells)
+
+        def informed(cell: Cell) -> Cell:
+            reads = reads_unlabelled.get(cell.method, cell.reads_unlabelled)
+            is_settled = reads == cell.reads_unlabelled or cell.training(self.out).record()
+            return cell if is_settled else replace(cell, reads_unlabelled=reads)
+
+        return replace(self, planned=list(map(informed, self.planned)))
 
     @property
     def folder(self) -> RunFolder:
@@ -77,3 +74,21 @@ class Plan:
 
     def states(self, cells: list[Cell], forced: str = "") -> list[State]:
         return [state_of(cell, self.out, forced) for cell in cells]
+
+
+def _as_stored(cell: Cell, out: Path, stored: set[str], validations: list[int]) -> Cell:
+    """The cell under the name that the folder has for its weights, if it has one.
+
+    A training lacks the pool in its key once its strategy was seen to read none. And one that was
+    validated has the very weights of one that was not.
+    """
+    forms = [replace(cell, reads_unlabelled=False), cell] if stored else []
+    if found := next((one for one in forms if {one.training_name, one.name} & stored), None):
+        return found
+    watched = (
+        replace(one, train=one.train.model_copy(update={"validations": count}))
+        for one in forms
+        for count in validations
+        if not cell.train.validations
+    )
+    return next((one for one in watched if one.training(out).record()), cell)

@@ -33,8 +33,6 @@ def state_of(cell: Cell, out: Path, forced: str = "") -> State:
         record = folder.record()
         if record.status != "ok":
             reason = "failed before" if record.status == "failed" else "new"
-        elif cell.validation not in ("", record.validation):
-            reason = "not yet validated"
         elif not training or training.attempt == record.attempt:
             folder.check(record, cell.scored_data.frames.ids(cell.scored))
             if folder.lacks(record, cell.metrics):
@@ -49,8 +47,7 @@ def state_of(cell: Cell, out: Path, forced: str = "") -> State:
 
 def usable_training(cell: Cell, out: Path, forced: str) -> Training | None:
     record = cell.training(out).record()
-    fits = record and forced in ("", record.attempt) and cell.validation in ("", record.validation)
-    return record if fits else None
+    return record if record and forced in ("", record.attempt) else None
 
 
 def _untrained(cell: Cell, out: Path, reason: str, damaged: Path | None) -> State:
@@ -67,11 +64,20 @@ def explained(states: list[State], cells: list[Cell], entries: list[Entry], out:
         if reasons[index] == "new" and (namesake := namesakes.get(_names(entry))):
             with suppress(Damaged):
                 before = EvaluationFolder(out / namesake.cell).record().causes
-                changed = [c for c, now in cell.causes.items() if before.get(c, now) != now]
+                changed = [c for c, now in cell.causes.items() if before and before.get(c) != now]
                 if before and not namesake.training:
                     changed = ["the stored format"]
                 reasons[index] = f"{' and '.join(changed)} changed" if changed else "new"
     return reasons
+
+
+def record_failure(
+    cells: list[Cell], out: Path, forced: str, error: str, details: str = ""
+) -> None:
+    """In each of these cells that still needs something."""
+    for cell in cells:
+        if state_of(cell, out, forced).needs != "nothing":
+            cell.evaluation(out).fail(cell.description(), error, details)
 
 
 def refresh_names(cell: Cell, out: Path) -> None:

@@ -16,6 +16,7 @@ from vcebench.plugin.specs import (
 
 hookspec = pluggy.HookspecMarker("vcebench")
 hookimpl = pluggy.HookimplMarker("vcebench")
+"""Marks a plugin's function as one of the hooks, such as `vcebench_models`."""
 
 
 @hookspec

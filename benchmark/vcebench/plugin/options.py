@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import os
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -25,7 +25,7 @@ STRICT = pydantic.ConfigDict(
 )
 
 
-def options_model(spec: Spec) -> type[pydantic.BaseModel]:
+def options_model(spec: Spec, types: Mapping[str, Any] | None = None) -> type[pydantic.BaseModel]:
     """A pydantic model of the builder's parameters, after those that the harness fills."""
     parameters = list(inspect.signature(spec.build).parameters.values())
     if len(parameters) < spec.harness_arguments:
@@ -34,7 +34,7 @@ def options_model(spec: Spec) -> type[pydantic.BaseModel]:
     for parameter in parameters[spec.harness_arguments :]:
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             default = ... if parameter.default is parameter.empty else parameter.default
-            annotation = parameter.annotation
+            annotation = (types or {}).get(parameter.name, parameter.annotation)
             if annotation is parameter.empty:
                 annotation = type(default) if isinstance(default, bool | str) else typing.Any
                 annotation = Path if isinstance(default, Path) else annotation

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,10 +14,10 @@ from typing import Any, Generic, TypeVar
 import pluggy
 import pydantic
 
-from vcebench.digests import digest
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.plugin import hooks
+from vcebench.plugin.importing import PluginFiles
 from vcebench.plugin.options import as_stored, options_model
 from vcebench.plugin.sources import plugin_digest
 from vcebench.plugin.specs import KINDS, Spec
@@ -49,6 +48,15 @@ class Plugin(Generic[S]):
         """A digest of its code, for the keys of results."""
         return self.given_source or plugin_digest([Path(inspect.getfile(self.module))])
 
+    @property
+    def portable(self) -> tuple[S, str, dict[str, Any]]:
+        """With its options' types, since a worker cannot look up those that are written as text."""
+        return (
+            self.spec,
+            self.source,
+            {k: f.annotation for k, f in self.options.model_fields.items()},
+        )
+
     def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Stored options as the builder's own types."""
         defaults = as_stored((k, field.default) for k, field in self.options.model_fields.items())
@@ -65,6 +73,7 @@ class Registry:
         self.manager.add_hookspecs(hooks)
         self.plugins: dict[tuple[str, str], Plugin[Any]] = {}
         self.broken: list[str] = []
+        self._files = PluginFiles()
         # One at a time, so that a broken package does not hide the others.
         for entry in metadata.entry_points(group="vcebench"):
             origin = entry.dist.name if entry.dist else entry.module
@@ -83,14 +92,16 @@ class Registry:
             else:
                 self.add_spec(plugin)
 
-    def add_spec(self, spec: Spec, source: str = "") -> Plugin[Any]:
-        """A spec from a notebook or a script. `source` is its digest, if that is known."""
+    def add_spec(
+        self, spec: Spec, source: str = "", types: Mapping[str, Any] | None = None
+    ) -> Plugin[Any]:
+        """A spec from a notebook or a script. A worker is given the rest by `Plugin.portable`."""
         from vcebench.plugin.objects import object_digest  # It brings torch.
 
         module = ModuleType("vcebench_given")
         setattr(module, f"vcebench_{spec.plural}", hooks.hookimpl(lambda: [spec]))
         try:
-            (plugin,) = self._register(module, "Python")
+            (plugin,) = self._register(module, "Python", types)
         except (TypeError, pydantic.PydanticUserError) as error:
             raise InputError(
                 f"The {spec.kind} '{spec.name}' is broken: {_reason(error)}"
@@ -104,7 +115,7 @@ class Registry:
         if not file.is_file():
             raise InputError(f"There is no plugin file {file}.")
         try:
-            found = self._register(_import_file(file.resolve()), str(file))
+            found = self._register(self._files.run(file.resolve()), str(file))
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if Path(frame.filename) == file.resolve()]
@@ -122,7 +133,9 @@ class Registry:
             raise InputError("\n".join([message, *self.broken]))
         return self.plugins[kind.kind, name]
 
-    def _register(self, module: ModuleType, origin: str) -> list[Plugin[Any]]:
+    def _register(
+        self, module: ModuleType, origin: str, types: Mapping[str, Any] | None = None
+    ) -> list[Plugin[Any]]:
         """A module that turns out to be broken leaves nothing behind on the manager."""
         earlier = self.manager.get_plugins()
         try:
@@ -132,7 +145,7 @@ class Registry:
             if not specs:
                 names = ", ".join(f"vcebench_{kind.plural}" for kind in KINDS)
                 raise TypeError(f"it supplies nothing. Put @vcebench.hookimpl on one of {names}")
-            return [Plugin(spec, origin, module, options_model(spec)) for spec in specs]
+            return [Plugin(spec, origin, module, options_model(spec, types)) for spec in specs]
         except BaseException:
             if module in self.manager.get_plugins() - earlier:
                 self.manager.unregister(module)
@@ -153,17 +166,6 @@ class Registry:
                     f"Both {first.origin} and {plugin.origin} supply a {plugin.spec.kind} "
                     f"named '{plugin.spec.name}'. Rename one."
                 )
-
-
-def _import_file(file: Path) -> ModuleType:
-    """Run from source: cached bytecode misses an edit made within the same second."""
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    module = ModuleType(f"vcebench_file_{digest(file)}")
-    module.__file__ = str(file)
-    sys.modules[module.__name__] = module
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    return module
 
 
 def _reason(error: BaseException) -> str:

@@ -29,7 +29,7 @@ def curve_pictures(board: Board) -> Iterator[Picture]:
         for same in board.ranked_by_budget()
     )
     for index, rows in enumerate(filter(None, trained)):
-        if index and not any(row.record.validation for row in rows):
+        if index and not any(row.train.get("validations") for row in rows):
             continue
         caption = (
             f"Means over seeds, with {in_words(rows[0].entry.budget)}. Losses differ by strategy, "

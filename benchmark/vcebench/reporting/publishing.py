@@ -12,7 +12,6 @@ from vcebench.analysis.columns import built_in, joined
 from vcebench.errors import InputError
 from vcebench.files import PathLike, write_file
 from vcebench.messages import counted, say
-from vcebench.outputs import OutputFolder
 from vcebench.published.condensing import condensed
 from vcebench.published.joining import require_same_basis
 from vcebench.published.opening import RECORD, board_text, open_board, parse_board
@@ -22,6 +21,7 @@ from vcebench.reporting.gathering import RunOrBoard, Source, leaderboard_in, res
 from vcebench.reporting.writing import written
 from vcebench.store.results import Result, results_csv
 from vcebench.suite.metrics import MEANS
+from vcebench.user_files import OutputFolder
 
 _LABELS = {"dataset", "model", "strategy", "variant"}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
 from vcebench.messages import counted, printable, say
-from vcebench.outputs import OutputFolder
 from vcebench.published.opening import RECORD
 from vcebench.reporting.baselines import chosen_baseline
 from vcebench.reporting.compose import TABLES, Contents
@@ -16,6 +15,7 @@ from vcebench.reporting.gathering import RunOrBoard, Source, stored_in
 from vcebench.reporting.writing import written
 from vcebench.store.leaderboards import SUMMARIES, Run, RunFolder
 from vcebench.store.results import Result, read_results, results_csv
+from vcebench.user_files import OutputFolder
 
 _MOST_MENTIONED = 5
 _SUFFIXES = {".txt": "terminal", ".md": "md", ".html": "html", ".tex": "latex", ".csv": "csv"}

@@ -11,22 +11,23 @@ from pathlib import Path
 import torch
 from filelock import Timeout
 
+from vcebench.errors import first_line
 from vcebench.files import cannot_write, is_full_disk
 from vcebench.messages import say
 from vcebench.planning.cells import RULES, Cell
-from vcebench.planning.states import state_of, usable_training
+from vcebench.planning.states import record_failure, state_of, usable_training
 from vcebench.plugin.registry import Registry
 from vcebench.running.evaluation import evaluate
 from vcebench.running.measuring import measure
+from vcebench.running.pacing import pace_of
 from vcebench.running.tracking import Trackers
 from vcebench.running.training import CellTrainer
-from vcebench.running.vetting import pace_of, vet
+from vcebench.running.vetting import vet
 from vcebench.running.watching import Watcher
 from vcebench.store.evaluations import added_means
 from vcebench.store.reading import Damaged
 from vcebench.training.loop import Controls, Stopped
-from vcebench.workers.local import record_failure
-from vcebench.workers.messages import Outcome, Progress, Slot, Task, Time, Vet, Work, Workplace
+from vcebench.workers.tasks import Outcome, Progress, Slot, Task, Time, Vet, Work, Workplace
 
 _OUT_OF_MEMORY = "Out of memory. Lower train.size, train.labelled_batch or train.unlabelled_batch."
 
@@ -48,8 +49,8 @@ class CellRunner:
         """Plugins load on first use, where an error of theirs fails only a cell."""
         registry = self._registry or Registry(self.workplace.plugin_files)
         if not self._registry and self.workplace.given_specs:
-            for spec, source in pickle.loads(self.workplace.given_specs):
-                registry.add_spec(spec, source)
+            for portable in pickle.loads(self.workplace.given_specs):
+                registry.add_spec(*portable)
         return CellTrainer(registry, self.slot.device)
 
     def handle(self, task: Task) -> Outcome:
@@ -73,7 +74,9 @@ class CellRunner:
                 except (Exception, SystemExit) as error:
                     if is_full_disk(error):
                         raise
-                    record_failure(task, out, _summary(error), traceback.format_exc())
+                    record_failure(
+                        task.cells, out, task.forced, _summary(error), traceback.format_exc()
+                    )
                     return Outcome("failed")
         except Timeout:
             return Outcome("busy")
@@ -111,29 +114,35 @@ class CellRunner:
             folder.checkpoint.unlink()
         watcher = Watcher(cell, folder, trackers, self._reply)
         seconds, pauses = self.workplace.checkpoint_seconds, watcher.validator.due
-        controls = Controls(folder.checkpoint, seconds, self._should_stop, watcher, pauses)
+        controls = Controls(
+            folder.checkpoint,
+            seconds,
+            self._should_stop,
+            watcher,
+            pauses,
+            not self.workplace.debugging,
+        )
         attempt = work.forced or uuid.uuid4().hex
         self._trainer.train(cell, folder, controls, watcher, work.shared_steps, attempt)
 
     def _score(self, work: Work) -> None:
         """Raises Damaged if the weights are needed, and are not whole."""
-        out = self.workplace.out
+        out, faults = self.workplace.out, []
         for cell in work.cells:
-            measure_it = functools.partial(
-                measure,
-                cell.evaluation(out),
-                cell.scored_data.frames,
-                cell.metrics,
-                self._trainer.registry,
+            frames, registry = cell.scored_data.frames, self._trainer.registry
+            measured = functools.partial(
+                measure, cell.evaluation(out), frames, cell.metrics, registry
             )
             if state_of(cell, out, work.forced).needs in ("nothing", "measuring"):
                 with suppress(Damaged):  # A mask, which the weights can give again.
-                    measure_it()
+                    faults += measured()
                     continue
             if not (training := usable_training(cell, out, work.forced)):
                 raise Damaged(cell.training(out).weights, "It is trained again.")
             evaluate(cell, training, self._trainer, out)
-            measure_it()
+            faults += measured()
+        if faults:
+            raise faults[0]
 
 
 def _scores(cell: Cell, out: Path) -> dict[str, float]:
@@ -146,4 +155,4 @@ def _scores(cell: Cell, out: Path) -> dict[str, float]:
 def _summary(error: BaseException) -> str:
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
         return _OUT_OF_MEMORY
-    return f"{type(error).__name__}: {error}".strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line(error)}"

@@ -17,7 +17,7 @@ from vcebench.running.cell import CellRunner
 from vcebench.store.results import read_results, results_table
 from vcebench.suite.load import SuiteSource, load_suite
 from vcebench.workers.local import describe_slots, find_slots
-from vcebench.workers.messages import Work, Workplace
+from vcebench.workers.tasks import Work, Workplace
 
 
 def debug_one_cell(
@@ -33,7 +33,7 @@ def debug_one_cell(
     cell = replace(cell, train=cell.train.model_copy(update={"compile": False, "capture": False}))
     plan = replace(plan, out=plan.out / "debug", planned=[cell])
     say(f"Debugging {cell}, in {plan.out}")
-    workplace = Workplace(plan.out, math.inf, RULES, trackers=plan.suite.trackers)
+    workplace = Workplace(plan.out, math.inf, RULES, trackers=plan.suite.trackers, debugging=True)
     runner = CellRunner(workplace, slot, lambda: False, lambda _: None, plan.suite.registry)
     runner.do(Work([cell], cell.train.steps, forced=uuid.uuid4().hex))
     leaderboard = plan.leaderboard([cell], finished=True)

@@ -17,7 +17,7 @@ from vcebench.store.evaluations import Draft
 from vcebench.store.reading import read_stamped, size_of
 from vcebench.store.records import Stamp, Training
 from vcebench.store.trainings import CURVE, WEIGHTS, curve_csv
-from vcebench.training.modes import Mode, best_precision
+from vcebench.training.modes import Mode, scoring_precision
 from vcebench.training.seeding import reseed
 
 
@@ -29,10 +29,8 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     reseed("cpu", "network", cell.selection.seed, 0)
     network = trainer.job(cell).build_network()
     network.model.load_state_dict(load(content))
-    same_kind = how.device.startswith("CPU") == (trainer.device == "cpu")
-    kept = same_kind or how.precision == "float32" or cell.train.precision != "auto"
-    precision = how.precision if kept else best_precision(trainer.device)
-    mode = Mode(trainer.device, precision, how.channels_last, captured=how.captured and same_kind)
+    precision, replays = scoring_precision(how.precision, trainer.device), trainer.device != "cpu"
+    mode = Mode(trainer.device, precision, how.channels_last, captured=how.captured and replays)
     frames, groups, rows = cell.scored_data.frames, cell.scored_data.groups, cell.scored
     segmenter = Segmenter(mode.place(network).eval(), mode, frames.size, cell.scoring.flips)
     masks = TimedMasks(segmenter, frames, rows)
@@ -47,7 +45,6 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
         _keep_model_files(cell, draft, out)
         inherited = {
             "attempt": training.attempt,
-            "validation": training.validation,
             "scored_step": training.best_step if best else None,
             "environment": how,
             "training": training.cost.model_copy(

@@ -1,6 +1,7 @@
 """Scoring a cell's stored masks with plugins' metrics."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from vcebench.data.frames import Frames
 from vcebench.errors import InputError
@@ -18,17 +19,21 @@ from vcebench.store.records import MetricColumn
 
 def measure(
     folder: EvaluationFolder, frames: Frames, columns: Iterable[MetricColumn], registry: Registry
-) -> None:
-    """Fill the columns that the folder lacks."""
-    record = folder.record()
+) -> list[Exception]:
+    """Fill the columns that the folder lacks. Returns the errors of the metrics that failed."""
+    record, faults = folder.record(), []
     for column in folder.lacks(record, columns):
-        plugin = registry.find(MetricSpec, column.name)
-        if plugin.source != column.source:
-            raise InputError(f"The metric '{column.name}' has been edited. Run the suite again.")
-        metric = plugin.spec.build(**plugin.arguments(column.options))
         ids = folder.scored_ids(record)
-        values = measure_masks(frames, frames.rows(ids), _masks(folder, ids), metric, column.label)
-        folder.write_metric(record, column, values)
+        try:
+            metric, masks = _metric(column, registry), _masks(folder, ids)
+            values = measure_masks(frames, frames.rows(ids), masks, metric, column.label)
+        except Damaged:
+            raise
+        except Exception as error:
+            faults.append(error)
+        else:
+            folder.write_metric(record, column, values)
+    return faults
 
 
 def measure_outside_rows(run: Run, registry: Registry) -> None:
@@ -36,13 +41,23 @@ def measure_outside_rows(run: Run, registry: Registry) -> None:
     for entry in (entry for entry in run.entries if entry.outside):
         folder, columns = run.evaluation(entry), run.leaderboard.metrics
         try:
-            if folder.lacks(folder.record(), columns):
-                measure(folder, cached_frames_of(run.facts(entry)), columns, registry)
-        except Exception as error:  # A plugin's own, too.
-            say(
-                f"'{entry.model}' lacks a metric until a run of the suite adds it: {error}",
-                "yellow",
+            lacking = folder.lacks(folder.record(), columns)
+            faults = (
+                measure(folder, cached_frames_of(run.facts(entry)), lacking, registry)
+                if lacking
+                else []
             )
+        except InputError as error:
+            faults = [error]
+        for fault in faults:
+            say(f"'{entry.model}' lacks a metric until a run adds it: {fault}", "yellow")
+
+
+def _metric(column: MetricColumn, registry: Registry) -> Callable[[Any, Any], float]:
+    plugin = registry.find(MetricSpec, column.name)
+    if plugin.source != column.source:
+        raise InputError(f"The metric '{column.name}' has been edited. Run the suite again.")
+    return plugin.spec.build(**plugin.arguments(column.options))
 
 
 def _masks(folder: EvaluationFolder, ids: list[str]) -> Iterator[Pixels]:

@@ -22,14 +22,14 @@ from vcebench.published.record import PublishedBoard
 from vcebench.reporting.report import write_summaries
 from vcebench.running.deleting import prune_folder
 from vcebench.running.measuring import measure_outside_rows
-from vcebench.running.previews import expected_seconds, timed_paces, vetted
+from vcebench.running.preflight import expected_seconds, timed_paces, vetted
 from vcebench.store.leaderboards import Run
 from vcebench.store.results import NAMES, read_results, results_table
 from vcebench.suite.load import Suite
 from vcebench.workers.local import LocalWorkers, describe_slots, find_slots
-from vcebench.workers.messages import Pace, Work, Workplace
 from vcebench.workers.process import Worker
 from vcebench.workers.slurm import SlurmWorkers
+from vcebench.workers.tasks import Pace, Work, Workplace
 
 _FEWEST_STEPS_TO_TIME = 1000
 
@@ -113,7 +113,8 @@ class SuiteRun:
                         self._save(cells + winners)
                         self._fill(winners, plan.states(winners, forced), forced, paces)
                     finished = True
-                    self._forced_file.unlink(missing_ok=True)
+                    if force:
+                        self._forced_file.unlink(missing_ok=True)
                 finally:
                     run = self._save(plan.planned + plan.winners(), finished)
                     if finished:
@@ -142,7 +143,8 @@ class SuiteRun:
             return self.plan.planned, self.plan.states(self.plan.planned, resumed or "new attempt")
 
         cells, states = survey()
-        missing = [c for c, state in zip(cells, states, strict=True) if state.needs == "training"]
+        built = ("training", "scoring") if self.slurm else ("training",)  # Its nodes are offline.
+        missing = [c for c, state in zip(cells, states, strict=True) if state.needs in built]
         plan = self.plan.knowing(vetted(missing, self.local))
         if plan.key == self.plan.key:
             return cells, states
@@ -212,11 +214,11 @@ def _pickled(specs: object) -> bytes:
 
 
 def _work(cells: list[Cell], states: list[State], forced: str = "") -> list[Work]:
-    shared: dict[object, dict[str, Cell]] = defaultdict(dict)
-    steps: Counter[object] = Counter()
+    shared: dict[str, dict[str, Cell]] = defaultdict(dict)
+    steps: Counter[str] = Counter()
     for cell, state in zip(cells, states, strict=True):
         if state.needs != "nothing":
-            shared[training := (cell.training_name, cell.validation)][cell.name] = cell
+            shared[cell.training_name][cell.name] = cell
             if state.needs == "training":
-                steps[training] = cell.train.steps - state.step
+                steps[cell.training_name] = cell.train.steps - state.step
     return [Work(list(found.values()), steps[key], forced) for key, found in shared.items()]

@@ -1,5 +1,6 @@
 """Telling a suite's trackers about a cell. None of them can cost it anything."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,11 +47,11 @@ class Trackers:
                 tracker.scalars(step, dict(values))
 
     def pictures(self, step: int, segmenter: Callable[[], Segmenter]) -> None:
-        asked = [pair for pair in self._listening if pair[0].harness_options["frames"]]
-        drawn = _drawn(self._cell, segmenter()) if asked else {}
-        for choice, tracker in asked:
-            with self._guarding(choice):
-                tracker.pictures(step, dict(drawn))
+        drawn = functools.cache(lambda: _drawn(self._cell, segmenter()))
+        for choice, tracker in self._listening:
+            if choice.harness_options["frames"]:
+                with self._guarding(choice):
+                    tracker.pictures(step, dict(drawn()))
 
     def end(self, status: str, scores: Mapping[str, float]) -> None:
         for choice, tracker in self._listening:

@@ -93,6 +93,8 @@ class CellTrainer:
                 torch.compiler.reset()
             self._compilation, self._settled = cell.compilation, None
         mode, note = self._settled or self.first_mode(cell)
+        if not controls.falls_back:
+            mode = replace(mode, channels_last=False)  # Not every model can take it.
         undecided = not self._settled and cell.train.compile == "auto" and self.device != "cpu"
         reset_peak_memory(self.device)
         trained = train(self.job(cell), mode, controls, shared_steps if undecided else 0)
@@ -120,7 +122,6 @@ class CellTrainer:
             citations=[plugin.spec.citation for plugin, _ in self._plugins(cell)],
             note=note,
             weights=stamp_of(weights),
-            validation=cell.validation,
             best=stamp_of(best) if best else None,
             best_step=validator.best_step if best else None,
             curve=watcher.curve,

@@ -1,9 +1,7 @@
 """Trying a cell's model and strategy together, before anything trains."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from vcebench.checking.logits import require_logits
 from vcebench.checking.parts import require_sound_parts
@@ -11,16 +9,10 @@ from vcebench.errors import InputError
 from vcebench.planning.cells import Cell
 from vcebench.running.tracking import build_tracker
 from vcebench.running.training import CellTrainer
-from vcebench.scoring.held_out import TimedMasks, score_masks
-from vcebench.scoring.segment import Segmenter
 from vcebench.suite.choices import Choice
 from vcebench.training.modes import Mode
 from vcebench.training.optimisers import unread_settings
-from vcebench.training.timing import seconds_per_step
-from vcebench.training.trainer import Trainer
-from vcebench.workers.messages import Outcome, Pace
-
-_TIMED_FRAMES = 8
+from vcebench.workers.tasks import Outcome
 
 
 def vet(cell: Cell, trainer: CellTrainer, trackers: Iterable[Choice]) -> Outcome:
@@ -57,21 +49,3 @@ def _only_refusals() -> Iterator[None]:
         raise
     except Exception:
         pass  # A fault, not a refusal. It shows again in its cells, with the traceback.
-
-
-def pace_of(cell: Cell, cells: CellTrainer) -> Outcome:
-    """From a few steps that are thrown away, and a few frames."""
-    job, (mode, _) = cells.job(cell), cells.first_mode(cell)
-    trainer = Trainer(job, replace(mode, compiled=False))
-    step_seconds = seconds_per_step(trainer)
-    started = time.perf_counter()
-    Trainer(job, trainer.mode)
-    building = time.perf_counter() - started
-    data, rows = cell.scored_data, cell.scored[:_TIMED_FRAMES]
-    network, frames = trainer.strategy.scored_network().eval(), data.frames
-    segmenter = Segmenter(network, trainer.mode, frames.size, cell.scoring.flips)
-    list(TimedMasks(segmenter, frames, rows[:1]))
-    started = time.perf_counter()
-    score_masks(frames, rows, data.groups[rows], TimedMasks(segmenter, frames, rows))
-    frame_seconds = (time.perf_counter() - started) / len(rows)
-    return Outcome("ok", pace=Pace(step_seconds, frame_seconds, 2 * building))

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.running.tracking import Trackers
-from vcebench.running.validation import Validator, segmenter_of
+from vcebench.running.validation import Validator
 from vcebench.store.trainings import Curve, TrainingFolder, thinned
+from vcebench.training.modes import Mode
 from vcebench.training.trainer import Trainer
-from vcebench.workers.messages import Progress
+from vcebench.workers.tasks import Progress
 
 _SECONDS_BETWEEN_WRITES = 2
 _COLLAPSE_STEPS = 30
@@ -35,11 +36,15 @@ class Watcher:
         self.validator = Validator(cell, folder)
         self.curve: Curve = {}
         self.collapse = ""
+        self._mode: Mode | None = None
         self._told, self._written = folder.resumes_at(), time.monotonic()
         self._foreground = cell.data.frames.index["share"].iloc[cell.selection.labelled].mean()
 
     def __call__(self, trainer: Trainer, done: int) -> None:
         validator, steps = self.validator, self._cell.train.steps
+        if trainer.mode != (self._mode or trainer.mode):
+            validator.start_again()
+        self._mode = trainer.mode
         if done in validator.due:
             validator.validate(trainer, done)
         values = {name: logged[:done].cpu().numpy() for name, logged in trainer.step.curve.items()}
@@ -51,7 +56,7 @@ class Watcher:
         self._reply(Progress(done, float(values["loss"][-1]), tuple(scores.values())))
         self._tell_trackers(done)
         if done in validator.due or done == steps:
-            self._trackers.pictures(done, lambda: segmenter_of(trainer))
+            self._trackers.pictures(done, lambda: validator.segmenter(trainer))
         if done < steps and time.monotonic() - self._written > _SECONDS_BETWEEN_WRITES:
             self._folder.show_curve(self.curve)
             self._written = time.monotonic()

@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import BinaryIO
 
-from vcebench.workers.messages import END_OF_PRINTS, STOP
+from vcebench.workers.tasks import END_OF_PRINTS, STOP
 
 
 def main() -> None:

@@ -74,7 +74,8 @@ class RunFolder:
         for path in [*self.path.glob("leaderboards/[!.]*.json"), *self.path.glob("run.json")]:
             try:
                 leaderboard = _read_leaderboard(path)
-                found.setdefault(leaderboard.key, leaderboard)
+                if leaderboard.key not in found or path == self.file_of(leaderboard):  # Not a copy.
+                    found[leaderboard.key] = leaderboard
             except Damaged as fault:
                 faults += [] if found and path.name == "run.json" else [fault]
         copied = [self.file_of(leaderboard) for leaderboard in found.values()]

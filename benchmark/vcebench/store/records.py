@@ -94,10 +94,8 @@ class Training(Stored):
     citations: list[str]
     note: str
     weights: Stamp
-    validation: str = ""
-    """A digest of how often, and on which frames, it was validated."""
     best: Stamp | None = None
-    """Of the weights that did best there, at `best_step`."""
+    """Of the weights that did best on validation, at `best_step`."""
     best_step: int | None = None
     curve: dict[str, list[float | None]]
 
@@ -117,7 +115,6 @@ class Evaluation(Stored):
     """A digest of each thing that decides the training, to say why it has to be done again."""
     scoring_rules: int | None = None
     attempt: str = ""
-    validation: str = ""
     scored_step: int | None = None
     """Set if the best weights on validation were scored, and not the final ones."""
     environment: Environment | None = None

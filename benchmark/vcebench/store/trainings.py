@@ -50,9 +50,9 @@ class TrainingFolder:
         """None unless it has finished, and its weights are there."""
         with suppress(Damaged):
             record = read_record(Training, self.path / "training.json")
-            if record and size_of(self.weights) == record.weights.size:
-                has_best = record.best and size_of(self.best) == record.best.size
-                return record if has_best else record.model_copy(update={"validation": ""})
+            files = {self.weights: record.weights, self.best: record.best} if record else {}
+            if all(size_of(file) == stamp.size for file, stamp in files.items() if stamp):
+                return record
         return None
 
     def resumes_at(self) -> int:

@@ -171,6 +171,14 @@ def choice_of(plugin: Plugin[Spec], given: dict[Any, Any], doc: YamlFile, keys: 
 
     paths = {k: map_paths(v, partial(resolved, k), partial(is_path, k)) for k, v in options}
     values = as_stored(paths.items())
+    refuse(
+        [
+            f"{doc.place(*keys, key)}: '{key}' is no number, text, path or list, so it cannot be "
+            "stored. Bind it to the builder instead, with functools.partial."
+            for key in given
+            if key not in values
+        ]
+    )
     by_content = ((k, map_paths(v, lambda p: files.get(str(p), p))) for k, v in paths.items())
     name = plugin.spec.name
     return Choice(

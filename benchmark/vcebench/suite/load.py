@@ -48,8 +48,8 @@ NOT_TAKEN = {
 class Suite:
     name: str
     plugin_files: tuple[Path, ...]
-    given_specs: tuple[tuple[Spec, str], ...]
-    """Those that came as objects, each with its digest."""
+    given_specs: tuple[object, ...]
+    """Those that came as objects, in the form that a worker takes."""
     registry: Registry
     datasets: list[Choice]
     test_on: list[Choice]
@@ -121,7 +121,7 @@ def load_suite(suite: SuiteSource | YamlFile, overrides: Mapping[str, object]) -
     written, problems = _top_level(document)
     files = tuple(document.resolve(f, "plugins", i) for i, f in enumerate(written.plugins))
     registry = Registry()
-    given = tuple((spec, registry.add_spec(spec).source) for spec in specs)
+    given = tuple(registry.add_spec(spec).portable for spec in specs)
     for index, file in enumerate(files):
         try:
             registry.add_file(file)

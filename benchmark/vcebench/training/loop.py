@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from vcebench.errors import InputError
+from vcebench.errors import InputError, first_line
 from vcebench.training.checkpoint import Position, load_checkpoint, read_position, save_checkpoint
 from vcebench.training.fallback import plainer_mode, released
 from vcebench.training.modes import Mode
@@ -41,6 +41,8 @@ class Controls:
     watch: Callable[[Trainer, int], None]
     """Told how many steps are done: twice a second, at each of `pauses`, and at the end."""
     pauses: Container[int] = ()
+    falls_back: bool = True
+    """False lets a step's error through untouched, for a debugger."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def train(job: Job, mode: Mode, controls: Controls, compile_for: int = 0) -> Tra
             number, error = failure.number, failure.error
             released(failure)
         mode = plainer_mode(job, mode, number, released(error))
-        reasons.append(str(error).strip().partition("\n")[0][:200])
+        reasons.append(first_line(error))
         gc.collect()  # The failed attempts' networks and graphs.
     fallback = f"Ran without {mode.lacks(asked)}: {'; '.join(reasons)}" if reasons else ""
     return replace(trained, fallback=fallback, warm_up_seconds=trained.warm_up_seconds + settling)
@@ -100,10 +102,11 @@ def _train_in(job: Job, mode: Mode, controls: Controls) -> Trained:
         load_checkpoint(controls.checkpoint, trainer.step)
         saved = read_position(controls.checkpoint)
         first, seconds = saved.step, saved.seconds
+    take_step = functools.partial(_take_step, trainer) if controls.falls_back else trainer.take_step
     last_read = last_saved = time.monotonic()
     for done in range(first + 1, job.train.steps + 1):
         started = time.monotonic()
-        _take_step(trainer, done - 1)
+        take_step(done - 1)
         now, stopping = time.monotonic(), controls.should_stop()
         if trainer.on_trial and (mode.compiled or mode.captured):
             warm_up_seconds += now - started

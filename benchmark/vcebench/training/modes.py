@@ -94,6 +94,11 @@ def best_precision(device: str) -> Precision:
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
+def scoring_precision(trained_in: Precision, device: str) -> Precision:
+    """Low precision only for weights that were trained in it, and as this device offers it."""
+    return "float32" if trained_in == "float32" else best_precision(device)
+
+
 def tune_process(device: str) -> None:
     """Process-wide settings, for a process that is ours."""
     # The compiler's advice on healthy runs, about features that are left off on purpose.

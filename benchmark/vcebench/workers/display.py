@@ -11,7 +11,7 @@ from rich.table import Column
 
 from vcebench.messages import console, duration, printable, say
 from vcebench.planning.cells import Cell
-from vcebench.workers.messages import Pace, Progress, Work
+from vcebench.workers.tasks import Pace, Progress, Work
 
 _SECONDS_BETWEEN_LINES = 30
 _UNTIMED = Pace(1e-3, 1e-3, 1e-3)
@@ -31,7 +31,7 @@ class Display:
         self._total, self._workers = sum(self._expected.values()), min(workers, len(work))
         self._shares: dict[str, float] = {}
         self._done, self._is_timed, self._started = 0.0, bool(paces), time.monotonic()
-        status_width = 46 if any(one.cells[0].validation for one in work) else 26
+        status_width = 46 if any(one.cells[0].train.validations for one in work) else 26
         self._bars = progress.Progress(
             progress.TextColumn(
                 "{task.description}", markup=False, table_column=Column(ratio=3, no_wrap=True)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
 import torch
@@ -17,13 +16,13 @@ from vcebench.devices import device_name, find_devices
 from vcebench.errors import InputError, RunStopped
 from vcebench.files import write_file
 from vcebench.messages import counted, say
-from vcebench.planning.states import state_of
+from vcebench.planning.states import record_failure
 from vcebench.store.trainings import LOG
 from vcebench.suite.settings import TrainSettings
 from vcebench.training.modes import best_precision
 from vcebench.workers.display import Display
-from vcebench.workers.messages import Outcome, Pace, Slot, Time, Vet, Work, Workplace
 from vcebench.workers.process import Worker
+from vcebench.workers.tasks import Outcome, Pace, Slot, Time, Vet, Work, Workplace
 
 MAX_WORKERS = 256
 
@@ -147,7 +146,7 @@ class LocalWorkers:
         training = work.cells[0].training(out)
         if outcome.status == "crashed":
             with suppress(Timeout), training.lock():
-                record_failure(work, out, outcome.message)
+                record_failure(work.cells, out, work.forced, outcome.message)
         for cell in work.cells if (training.path / LOG).exists() else []:
             write_file(cell.evaluation(out).path / LOG, (training.path / LOG).read_bytes())
 
@@ -171,9 +170,3 @@ class LocalWorkers:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
-
-
-def record_failure(work: Work, out: Path, error: str, details: str = "") -> None:
-    for cell in work.cells:
-        if state_of(cell, out, work.forced).needs != "nothing":
-            cell.evaluation(out).fail(cell.description(), error, details)

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import IO
 
 from vcebench.files import cache_folder
-from vcebench.workers.messages import END_OF_PRINTS, STOP, Outcome, Progress, Slot, Task, Workplace
+from vcebench.plugin.importing import ADDED_TO_PATH
+from vcebench.workers.tasks import END_OF_PRINTS, STOP, Outcome, Progress, Slot, Task, Workplace
 
 
 class Worker:
@@ -65,7 +66,9 @@ class Worker:
                 env={
                     "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "compiled"),
                     **os.environ,
-                    "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+                    "PYTHONPATH": os.pathsep.join(
+                        str(p) for p in sys.path if p not in ADDED_TO_PATH
+                    ),
                     "OPENBLAS_NUM_THREADS": "1",  # numpy's. torch is told by its slot.
                 },
             )

@@ -17,14 +17,15 @@ from typing import Any, ClassVar
 from filelock import FileLock
 
 from vcebench.devices import gpu_numbers
+from vcebench.digests import digest
 from vcebench.errors import InputError, RunStopped, refuse, require_extra
 from vcebench.files import write_file, write_json
 from vcebench.messages import say
-from vcebench.planning.states import state_of
+from vcebench.planning.states import record_failure, state_of
 from vcebench.workers.display import Display
-from vcebench.workers.local import LocalWorkers, describe_slots, find_slots, record_failure
-from vcebench.workers.messages import Pace, Work, Workplace
+from vcebench.workers.local import LocalWorkers, describe_slots, find_slots
 from vcebench.workers.process import Worker
+from vcebench.workers.tasks import Pace, Work, Workplace
 
 MOST_JOBS = 1000  # Slurm's default limit on an array.
 _CELLS_PER_JOB = 12
@@ -102,9 +103,7 @@ class SlurmWorkers:
             jobs = queued_jobs(self._workplace.out)
             if jobs:
                 say(f"Picking up {len(set(jobs.values()))} Slurm jobs that are still in the queue.")
-            jobs |= self._submit(
-                [one for one in work if any(c.name not in jobs for c in one.cells)]
-            )
+            jobs |= self._submit([one for one in work if _ticket(one) not in jobs])
             write_json(self._folder / "jobs.json", jobs)
         try:
             self._wait(work, jobs)
@@ -138,7 +137,7 @@ class SlurmWorkers:
             raise InputError(f"--slurm: sbatch refused the jobs. {error}") from error
         say(f"Submitted {len(batches)} Slurm jobs. Ctrl-C leaves them running.")
         pairs = zip(submitted, batches, strict=True)
-        return {c.name: job.job_id for job, batch in pairs for one in batch for c in one.cells}
+        return {_ticket(one): job.job_id for job, batch in pairs for one in batch}
 
     def _wait(self, work: list[Work], jobs: dict[str, str]) -> None:
         out, waiting, refusals = self._workplace.out, list(work), []
@@ -147,7 +146,7 @@ class SlurmWorkers:
                 live = set(jobs.values()) if poll % _POLLS_PER_QUEUE_CHECK else _live_jobs()
                 still = []
                 for one in waiting:
-                    job = jobs[one.cells[0].name]
+                    job = jobs[_ticket(one)]
                     if (refusal := self._folder / f"{job}.refused").exists():
                         refusals.append(f"On the compute node: {refusal.read_text('utf-8')}")
                     elif not _has_ended(one, out) and job in live:
@@ -155,11 +154,13 @@ class SlurmWorkers:
                     else:
                         if not _has_ended(one, out):
                             error = f"Slurm job {job} ended before this cell did."
-                            record_failure(one, out, error, f"Logs are in {self._folder}.\n")
+                            record_failure(
+                                one.cells, out, one.forced, error, f"Logs are in {self._folder}.\n"
+                            )
                         display.finished(one)
                 if not (waiting := still):
                     break
-                time.sleep(_POLL_SECONDS)
+                time.sleep(_POLL_SECONDS * max(1, len(waiting) / 50))  # Spares a shared disk.
         refuse(refusals)
 
 
@@ -177,12 +178,19 @@ def batched(work: list[Work], size: int) -> list[list[Work]]:
 
 
 def queued_jobs(out: Path) -> dict[str, str]:
-    """For each of the folder's cells that a live job holds, that job."""
+    """For each piece of the folder's work that a live job holds, that job."""
     ledger = out / "slurm/jobs.json"
     if not ledger.exists() or not shutil.which("squeue"):
         return {}
     live = _live_jobs()
     return {name: job for name, job in json.loads(ledger.read_bytes()).items() if job in live}
+
+
+def _ticket(work: Work) -> str:
+    """Names all that a job was asked for, so that one which does less is not waited on."""
+    first = work.cells[0]
+    asked = [cell.name for cell in work.cells], [column.key for column in first.metrics]
+    return f"{first.training_name}_{digest(asked, work.forced)}"
 
 
 def _has_ended(work: Work, out: Path) -> bool:

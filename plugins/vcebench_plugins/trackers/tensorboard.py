@@ -1,6 +1,5 @@
 """TensorBoard, with the `tensorboard` extra."""
 
-import importlib.util
 import json
 import textwrap
 from collections.abc import Mapping
@@ -13,17 +12,13 @@ class TensorBoard(vcebench.Tracker):
     """Writes events for `tensorboard --logdir RUN/tensorboard`."""
 
     def __init__(self) -> None:
-        if not importlib.util.find_spec("tensorboardX"):
-            raise vcebench.InputError(
-                "This needs the 'tensorboard' extra. "
-                "In vcebench's folder, run: pip install '.[tensorboard]'"
-            )
+        self.library = vcebench.require_extra("tensorboardX", "tensorboard")
         self.step = 0
 
     def start(self, cell: vcebench.TrackedCell) -> None:
-        from tensorboardX import SummaryWriter
-
-        self.writer = SummaryWriter(str(cell.out / "tensorboard" / cell.name), flush_secs=5)
+        self.writer = self.library.SummaryWriter(
+            str(cell.out / "tensorboard" / cell.name), flush_secs=5
+        )
         # Indented, since TensorBoard reads text as Markdown.
         text = textwrap.indent(
             f"{cell.label}\n{json.dumps(dict(cell.settings), indent=1)}", " " * 4

@@ -22,6 +22,7 @@ class Workplace:
     given_specs: bytes = b""
     """Specs that have no file, with their digests, as cloudpickle writes them."""
     trackers: "tuple[Choice, ...]" = ()
+    debugging: bool = False
 
 
 @dataclass(frozen=True)

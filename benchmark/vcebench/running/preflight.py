@@ -1,4 +1,4 @@
-"""What a run finds out before it trains: whether each method can work, and how long it takes."""
+"""What a run asks its workers before it trains: whether each method works, and how fast."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from vcebench.errors import refuse
 from vcebench.messages import say
 from vcebench.planning.cells import Cell
 from vcebench.workers.local import LocalWorkers
-from vcebench.workers.messages import Pace, Time, Vet, Work
+from vcebench.workers.tasks import Pace, Time, Vet, Work
 
 
 def vetted(cells: list[Cell], workers: LocalWorkers) -> dict[str, bool]:
