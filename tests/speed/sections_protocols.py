@@ -63,7 +63,6 @@ def kvasir_seg(scratch, options):
         "the same, cached": {},
         "scoring it again at 352 px": {"evaluate": {"size": 352}},
         "decoding and scoring three further sets of 120 frames": {"test_on": further},
-        "those, cached": {},
     }
     yield from through_both(scratch, options, "kvasir-seg", stages)
 
