@@ -7,7 +7,7 @@ strategies:
   - mean-teacher-ssl4mis
   - ua-mt
   - cps
-  - {name: bcp, largest_component: true}
+  - {name: bcp, largest_component: true, constant_rate: true}
   - {name: ad-mt, views: reference}
   - {name: unimatch, views: reference}
 budgets: [1 patient, 3 patients, 7 patients, all]

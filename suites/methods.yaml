@@ -6,6 +6,7 @@ strategies:
   - supervised
   - supervised-ema
   - mean-teacher
+  - mean-teacher-ssl4mis
   - entropy-min
   - ict
   - ua-mt
@@ -18,7 +19,7 @@ strategies:
 budgets: [20, all]
 exclude:
   - budget: all
-    strategy: [supervised-ema, mean-teacher, entropy-min, ict, ua-mt, cps, fixmatch, unimatch,
-               unimatch-v2, bcp, ad-mt]
+    strategy: [supervised-ema, mean-teacher, mean-teacher-ssl4mis, entropy-min, ict, ua-mt, cps,
+               fixmatch, unimatch, unimatch-v2, bcp, ad-mt]
 seeds: [0, 1, 2]
 train: {steps: 3000, size: 224}

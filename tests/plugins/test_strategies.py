@@ -119,6 +119,22 @@ def test_the_papers_two_decays(strategy, step, decay):
     assert built.scored_network().model.power.item() == close(2 * decay + 1 - decay)
 
 
+@pytest.mark.parametrize("strategy", [MeanTeacher, SupervisedEma])
+@pytest.mark.parametrize(
+    ("options", "horizon"),
+    [
+        ({"steps": 300}, 19),
+        ({"steps": 300, "late_horizon": 1000}, 100),
+        ({"steps": 300, "reference_steps": 300}, 1000),
+        ({"steps": 3600}, 1200),
+    ],
+)
+def test_a_short_run_averages_over_less_of_its_length(strategy, options, horizon):
+    built = build(strategy, **options)
+    built.after_step(batch())
+    assert built.scored_network().model.power.item() == close(2 - 1 / horizon)
+
+
 @pytest.mark.parametrize(("step", "weight"), [(99, 0), (100, 0.00935), (1500, HALF_WAY)])
 def test_ssl4mis_mean_teacher_waits_then_ramps_over_the_whole_run(step, weight):
     strategy = build(Ssl4misMeanTeacher, weight=10)
@@ -322,7 +338,12 @@ def test_bcp_weighs_true_and_pseudo_regions_in_its_two_phases():
     loss = strategy.loss(batch(frames(0.9, 0.6), phase="both"))
     assert loss.item() == close(2 * S + 0.5 * (supervised(0.9) - math.log(0.4) / 2))
     strategy.after_step(batch(phase="labelled"))
-    assert (strategy.teacher.network.model.power, strategy.lr_factor(torch.tensor(0.9))) == (1, 1)
+    assert strategy.teacher.network.model.power == 1
+
+
+@pytest.mark.parametrize(("options", "factor"), [({}, 0.1**0.9), ({"constant_rate": True}, 1)])
+def test_bcp_decays_its_rate_unless_asked_for_the_references(options, factor):
+    assert build(bcp.Bcp, **options).lr_factor(torch.tensor(0.9)).item() == close(factor)
 
 
 def test_bcp_can_keep_each_classs_largest_blob():

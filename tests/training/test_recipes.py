@@ -1,5 +1,6 @@
 """`train.loss`, `train.augmentations` and the rate's schedule, from the suite to the step."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -67,7 +68,8 @@ def planned(folder, plugin=None, models="colour", **train):
     ],
 )
 def test_rates_by_hand(tmp_path, settings, factors):
-    job = probe_job(tmp_path, SETTINGS.model_copy(update=settings), strategy=Bcp)
+    constant = functools.partial(Bcp, constant_rate=True)
+    job = probe_job(tmp_path, SETTINGS.model_copy(update=settings), strategy=constant)
     trainer = Trainer(job, Mode("cpu"))
     for number, factor in enumerate(factors):
         trainer.take_step(number)

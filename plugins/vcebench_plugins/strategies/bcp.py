@@ -40,13 +40,14 @@ class Bcp(StudentAndTeacher):
         pseudo_weight: Weight = 0.5,
         largest_component: bool = False,
         reference_steps: PositiveInt = REFERENCE_STEPS,
+        constant_rate: bool = False,
     ) -> None:
         super().__init__(setup, reference_steps)
         require_even(setup, "labelled_batch")
         if setup.train.labelled_batch != setup.train.unlabelled_batch:
             raise vcebench.InputError("train.labelled_batch and unlabelled_batch must be equal.")
         self.warm_up, self.pseudo_weight = warm_up, pseudo_weight
-        self.largest_component = largest_component
+        self.largest_component, self.constant_rate = largest_component, constant_rate
 
     def phase(self, step: int) -> str:
         return "labelled" if step < self.warm_up * self.steps else "both"
@@ -79,7 +80,8 @@ class Bcp(StudentAndTeacher):
         return 0.0 if batch.phase == "labelled" else 100.0
 
     def lr_factor(self, progress: Tensor) -> Tensor:
-        return torch.ones_like(progress)
+        """The reference's constant rate suits a best checkpoint, but leaves the last one noisy."""
+        return torch.ones_like(progress) if self.constant_rate else super().lr_factor(progress)
 
 
 @vcebench.hookimpl

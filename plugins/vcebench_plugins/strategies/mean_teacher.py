@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import vcebench
@@ -29,10 +29,14 @@ class MeanTeacher(StudentAndTeacher):
         noise: Weight = 0.02,
         stochastic_teacher: bool = True,
         reference_steps: PositiveInt = PAPER_STEPS,
+        late_horizon: PositiveFloat | None = None,
     ) -> None:
         super().__init__(setup, reference_steps)
         self.weight, self.ramp, self.noise = weight, ramp, noise
         self.stochastic_teacher = stochastic_teacher
+        # 1,000 steps are a third of the paper's run. A shorter run is still learning fast in its
+        # last third, so such an average would lag far behind it.
+        self.late_horizon = late_horizon or 100 + 900 * min(1, self.steps / reference_steps)
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         (frames,) = batch.unlabelled
@@ -49,8 +53,8 @@ class MeanTeacher(StudentAndTeacher):
         return vcebench.supervised_loss(labelled, batch.masks) + weight * consistency
 
     def horizon(self, batch: vcebench.Batch) -> Tensor:
-        """A decay of 0.99 during the ramp, and 0.999 after it."""
-        return torch.where(batch.progress < self.ramp, 100.0, 1000.0)
+        """A decay of 0.99 during the ramp, and in the paper's run 0.999 after it."""
+        return torch.where(batch.progress < self.ramp, 100.0, float(self.late_horizon))
 
     def scored_network(self) -> vcebench.Network:
         return self.teacher.network

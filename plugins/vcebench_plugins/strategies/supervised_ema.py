@@ -1,6 +1,6 @@
 """The control that shows how much of a teacher's gain is mere weight averaging."""
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 import vcebench
@@ -12,8 +12,13 @@ class SupervisedEma(MeanTeacher):
 
     unlabelled_batches = 0
 
-    def __init__(self, setup: vcebench.Setup, reference_steps: PositiveInt = PAPER_STEPS) -> None:
-        super().__init__(setup, reference_steps=reference_steps)
+    def __init__(
+        self,
+        setup: vcebench.Setup,
+        reference_steps: PositiveInt = PAPER_STEPS,
+        late_horizon: PositiveFloat | None = None,
+    ) -> None:
+        super().__init__(setup, reference_steps=reference_steps, late_horizon=late_horizon)
 
     def loss(self, batch: vcebench.Batch) -> Tensor:
         return vcebench.supervised_loss(self.student(batch.images), batch.masks)
