@@ -42,7 +42,9 @@ def test_a_crop_trains_as_cropped_files_do_and_is_scored_on_whole_frames(tmp_pat
         assert expected.any()
         assert np.array_equal(stored_mask(run, cropped, name), expected)
         assert np.array_equal(model(tmp_path / f"whole/images/{name}.png"), expected)
-    assert "Cropped by 8 px from the top, 25% from the right" in vcebench.report(run, format="md")
+    assert "Some rows were cropped by 8 px from the top, 25% from the right" in vcebench.report(
+        run, format="md"
+    )
     save(tmp_path / "small.png", noise(0, 8, 8))
     assert "too small" in vcebench.predict(model, tmp_path / "small.png", run / "out").problems[0]
     with pytest.raises(vcebench.InputError, match="share size, crop and classes"):
