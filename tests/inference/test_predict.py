@@ -150,6 +150,9 @@ def test_loading_runs_no_code_from_the_cell_and_names_a_missing_plugin(tmp_path)
     with pytest.raises(vcebench.InputError, match=r"needs the model 'mine' from mine\.py"):
         vcebench.load_model(cell)
     assert vcebench.load_model(cell, plugins=[plugin])(noise(0)).shape == (32, 32)
+    assert vcebench.load_model(cell, plugins=[write_model(plugin, "x = 1 * x")]).size == 16
+    with pytest.raises(vcebench.InputError, match="now computes something else"):
+        vcebench.load_model(cell, plugins=[write_model(plugin, "x = 2 * x - 1")])
 
 
 @pytest.fixture(scope="module")

@@ -82,7 +82,11 @@ def test_the_report_says_what_would_settle_each_gain(tmp_path):
     # t would be 3 sqrt(n / 3). At 0.05 / 4, it passes 3.81 with six seeds, but not 4.31 with five.
     needed = board(fake_run(tmp_path, found))["seeds_needed"].dropna().to_dict()
     assert needed == {"near": 6, "tiny": 101, "uneven": math.inf}
-    for line in ("near +about 6 seeds", "tiny +over 100 seeds", "uneven +more test groups"):
+    for line in (
+        r"near +\+0\.\d+ +about 6 seeds",
+        r"tiny +\S+ +over 100 seeds",
+        r"uneven +\S+ +more test groups",
+    ):
         assert re.search(line, vcebench.report(tmp_path))
     assert "clear" not in section(tmp_path, "Unsettled gains")
 

@@ -98,8 +98,9 @@ def test_a_run_skips_only_what_the_board_has_under_todays_code(made, tmp_path, m
     vcebench.run(
         made / "suite.yaml", tmp_path, overrides={"plugins": [edited]}, board=made / "board"
     )
-    table = sheet(made / "board", tmp_path).sort_values("variant")
-    assert (list(table["board"]), list(table["published"])) == ([1, 1], [True, False])
+    table = sheet(made / "board", tmp_path)
+    assert (list(table["board"]), sorted(table["published"])) == ([1, 1], [False, True])
+    assert table["variant"].str.fullmatch("code [0-9a-f]{6}").all()
     monkeypatch.setattr("vcebench.planning.cells.TRAINING_RULES", -1)
     assert len(left()) == 4
 

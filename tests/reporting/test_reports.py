@@ -232,3 +232,9 @@ def test_a_row_with_one_seed_leaves_the_other_verdicts_standing(tmp_path):
     fake_run(tmp_path, ROWS | {("unet", "lone", "10"): dice(0.9, seeds=1)})
     assert board(tmp_path)["tied"].eq(True).sum() == 2
     assert "No claim is made for rows with under 3 seeds" in vcebench.report(tmp_path, format="md")
+
+
+def test_a_row_that_trained_for_another_length_says_so_under_any_name(tmp_path):
+    short = fake_run(tmp_path / "b", {("mine", "new", "10"): dice(0.3)}, steps=30)
+    variants = board(fake_run(tmp_path / "a", ROWS), short)["variant"]
+    assert (variants["new", "10"], variants["strong", "10"]) == ("steps=30", "steps=100")

@@ -5,6 +5,7 @@ import sys
 
 import pandas as pd
 import pytest
+import torch
 
 import vcebench
 from support import (
@@ -12,6 +13,8 @@ from support import (
     TINY,
     VCEBENCH,
     cli,
+    noise,
+    square,
     write_model,
     write_suite,
 )
@@ -261,3 +264,17 @@ def test_debug_stops_at_a_breakpoint_in_the_users_own_cell(tmp_path):
     with pytest.raises(KeyError, match="mine") as raised:
         vcebench.run(suite, tmp_path / "run", debug=True)
     assert raised.traceback[-1].locals["x"].shape == (4, 3, 16, 16)
+
+
+def test_several_classes_get_a_table_and_refuse_a_binary_loss(tmp_path):
+    masks = square(side=10) // 255 + square(side=4) // 255
+    records = [vcebench.Record(str(n), noise(n), masks) for n in range(8)]
+    data = vcebench.DatasetSpec("two", lambda: vcebench.Dataset(records, classes=["rim", "core"]))
+    suite = {"datasets": data, "models": "colour", "strategies": "supervised", "train": TINY}
+    cell = tmp_path / vcebench.run(suite | {"seeds": [0]}, tmp_path)["cell"][0]
+    rim, core = pd.read_csv(cell / "frames.csv").groupby("class")["dice"].mean()
+    table = vcebench.report(tmp_path, table="classes", format="md")
+    assert re.search(rf"rim \(\d\) \| core.*\| {rim:.3f} \| {core:.3f} \|", table, re.S)
+    loss = vcebench.LossSpec("binary", lambda: torch.nn.CrossEntropyLoss(torch.tensor([1.0, 3.0])))
+    with pytest.raises(vcebench.InputError, match="takes two classes, and the data has 3"):
+        vcebench.plan(suite, overrides={"train.loss": loss})

@@ -9,10 +9,13 @@ from vcebench.digests import digest
 from vcebench.suite.sweeps import describe
 
 _NO_EFFECT = "compile", "capture"
+_SHARED = "steps", "size", "labelled_batch", "loss"
+"""A reader takes these to be the same in every row."""
 
 
 def tell_apart(rows: list[Row]) -> None:
     """Across budgets and test sets too, since a method's rows share a line of the leaderboard."""
+    named: dict[Row, list[str]] = {}
     for same in _namesakes((row for row in rows if row.record.settings), lambda row: row.method):
         settings = list(map(_settings, same))
         names = dict.fromkeys(key for own in settings for key in own)
@@ -20,10 +23,16 @@ def tell_apart(rows: list[Row]) -> None:
         if keys not in ([], ["validations"]):
             for row, own in zip(same, settings, strict=True):
                 _extend(row, describe({key: own[key] for key in keys if key in own}))
+                named[row] = keys
     for same in _namesakes((row for row in rows if row.record.causes), lambda row: row.method):
-        codes = list(dict.fromkeys(map(_code, same)))
-        for row in same if len(codes) > 1 else []:
-            _extend(row, f"version {codes.index(_code(row)) + 1}")
+        # Not numbered, since a number would read as an order and change from report to report.
+        for row in same if len(set(map(_code, same))) > 1 else []:
+            _extend(row, f"code {_code(row)[:6]}")
+    unswept = [row for row in rows if row.record.settings and not row.entry.variant]
+    unequal = [key for key in _SHARED if len({digest(row.train.get(key)) for row in unswept}) > 1]
+    for row in unswept:
+        told = {key: row.train.get(key) for key in unequal if key not in named.get(row, ())}
+        _extend(row, describe({key: value for key, value in told.items() if value}))
     for same in _namesakes(rows, lambda row: (row.method, row.entry.budget, row.entry.data)):
         for number, row in enumerate(same, 1):
             _extend(row, f"version {number}")
@@ -45,7 +54,8 @@ def _extend(row: Row, text: str) -> None:
 
 
 def _code(row: Row) -> str:
-    return digest({cause: key for cause, key in row.record.causes.items() if cause != "the data"})
+    causes = row.record.causes.items()
+    return digest({c: key for c, key in causes if c not in ("the data", "the validations")})
 
 
 def _settings(row: Row) -> dict[str, Any]:

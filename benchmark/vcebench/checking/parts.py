@@ -75,6 +75,7 @@ def require_sound_parts(job: Job, has_further_outputs: bool, device: str) -> Non
         keeps_frames_valid(job, device)
         is_pure(job, device)
     if job.build_loss:
+        _takes_every_class(job)
         leaves_out_ignored_pixels(job)
     if job.build_loss or has_further_outputs:
         trainer = Trainer(job, Mode(device, channels_last=False))
@@ -82,6 +83,17 @@ def require_sound_parts(job: Job, has_further_outputs: bool, device: str) -> Non
             trainer.take_step(first)
         if reason := trainer.step.supervision.unreached():
             raise InputError(reason)
+
+
+def _takes_every_class(job: Job) -> None:
+    logits, masks = _logits(job), _masks(job)
+    try:
+        _loss_and_gradient(job, logits, masks)
+    except Exception as error:
+        _loss_and_gradient(job, logits.detach()[:, :2], masks.clamp(max=1))  # Or it is a fault.
+        raise InputError(
+            f"train.loss takes two classes, and the data has {logits.shape[1]}."
+        ) from error
 
 
 def _masks(job: Job) -> Tensor:

@@ -21,6 +21,7 @@ from vcebench.media.images import Pixels, read_frame, resize_frame
 from vcebench.plugin.options import as_stored, map_paths
 from vcebench.plugin.registry import Plugin, Registry
 from vcebench.plugin.specs import ModelSpec, Spec
+from vcebench.scoring.probe import still_answers
 from vcebench.scoring.segment import Segmenter, mask_at
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.reading import Damaged
@@ -117,8 +118,15 @@ def _load(folder: EvaluationFolder, registry: Registry, device: str) -> Predicto
         plugin = registry.find(ModelSpec, model.name)
         network = build_network(plugin, _options(plugin, model, folder), len(record.classes))
         network.model.load_state_dict(load(weights))
+        trained_at = TrainSettings(size=record.settings.train["size"]).size
+        is_edited = record.answer and plugin.source not in record.causes.values()
+        if is_edited and not still_answers(network, trained_at, record.answer):
+            raise InputError(
+                f"the code of '{model.name}' has been edited, and now computes something else from "
+                "these weights. Pass the code that trained them, or run the suite again."
+            )
         scoring = record.settings.scoring
-        size = TrainSettings(size=scoring.size or record.settings.train["size"]).size
+        size = TrainSettings(size=scoring.size or trained_at).size
         precision = scoring_precision(how.precision, device)
         replays = device != "cpu" and plugin.spec.capturable and record.settings.train["capture"]
         mode = Mode(device, precision, how.channels_last, captured=replays)

@@ -11,7 +11,7 @@ from vcebench.analysis.boards import Board
 from vcebench.analysis.pooling import frames_of
 from vcebench.analysis.rows import Row
 from vcebench.reporting.document import Table, Value
-from vcebench.reporting.numbers import number
+from vcebench.reporting.numbers import Shown, number
 from vcebench.reporting.tables import named_table
 from vcebench.scoring.aggregate import Columns
 
@@ -20,7 +20,7 @@ _SIZE_EDGES = (0.01, 0.05, 0.2)
 _SIZE_NAMES = ("under 1%", "1–5%", "5–20%", "over 20%")
 
 
-def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
+def breakdowns(board: Board, show_ids: bool, dice: Shown) -> Iterator[Table]:
     rows = {
         row: list(map(frames_of, row.cells_by_seed.values()))
         for row in board.ranked
@@ -41,7 +41,10 @@ def breakdowns(board: Board, show_ids: bool) -> Iterator[Table]:
     yield _table("Dice by lesion size", rows, sizes, _size_class, note)
     if len(board.facts.classes) > 2:
         classes = dict(enumerate(board.facts.classes))
-        yield _table("Dice by class", rows, classes, lambda scores: scores["class"], counts)
+        table = _table(
+            "Dice by class", rows, classes, lambda scores: scores["class"], counts, dice.value
+        )
+        yield replace(table, kind="classes", shaded=False)
 
 
 def _size_class(scores: Columns) -> NDArray[Any]:
@@ -54,6 +57,7 @@ def _table(
     headings: dict[Any, str],
     key: Callable[[Columns], NDArray[Any]],
     note: str,
+    written: Callable[[float], Value] = lambda dice: number(dice, ".2f"),
 ) -> Table:
     def dice(row: Row) -> dict[Any, NDArray[Any]]:
         """For each heading, Dice as seeds x frames."""
@@ -66,7 +70,7 @@ def _table(
 
     def values(row: Row) -> list[Value]:
         found = dice(row)
-        return [number(float(found[wanted].mean()), ".2f") for wanted in counts]
+        return [written(float(found[wanted].mean())) for wanted in counts]
 
     header = [f"{headings[wanted]} ({count})" for wanted, count in counts.items()]
     table = named_table(title, list(rows), header, values, note)

@@ -31,6 +31,7 @@ TABLES = (
     "unsettled",
     "efficiency",
     "cost",
+    "classes",
 )
 _WIDE = "dice", "hd95"
 _LONG = "dice", "iou", "miou", "sensitivity", "precision", "hd", "hd95", "missed"
@@ -108,7 +109,8 @@ def _further(judged: Judged, metrics: list[Shown], contents: Contents) -> Iterat
         yield cost_table(board)
     if contents.details:
         yield from curve_pictures(board) if is_home else ()
-        yield from breakdowns(board, contents.ids)
+    if contents.details or contents.table == "classes":
+        yield from breakdowns(board, contents.ids, Shown.of(DICE, [], contents.percent))
     if contents.examples:
         yield from example_picture(board, contents.examples, contents.ids)
 

@@ -35,6 +35,8 @@ def publish(folder: PathLike, out: PathLike, *, overwrite: bool = False) -> int:
     new, place = stored_in(folder)[0], Path(out).expanduser()
     if place.is_file() or (place / "run.json").exists():
         raise InputError(f"--out {place}: that is a file, or a run's folder. Name another folder.")
+    if command := leaderboard_in(new).command:  # The latest may be a trial.
+        say(f"Publishing the leaderboard of: {command}")
     with FileLock(place / ".vcebench-lock"):
         old = open_board(place / RECORD) if (place / RECORD).exists() else None
         board, added = _with_cells_of(new, old)

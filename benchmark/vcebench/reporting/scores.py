@@ -77,6 +77,8 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
             value.starred for value in values
         ),
         "≈ Tied: cannot be told from the best at that budget.": any("≈" in v.mark for v in values),
+        "Only Dice is tested.": any(v.starred or "≈" in v.mark for v in values)
+        and labels > judged[0].verdicts.keys() == {"dice"},
         f"{MISSING} Not measured, or measured by other code, in some of that row's cells.": any(
             math.isnan(row.mean(metric.label)) for row in ranked for metric in added
         ),

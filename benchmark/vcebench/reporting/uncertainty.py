@@ -15,7 +15,7 @@ from vcebench.suite.budget import in_words
 
 
 def uncertainty_tables(board: Board, verdicts: Verdicts, metric: Shown) -> list[Table]:
-    tables = [_planned_table(verdicts, metric), _unsettled_table(verdicts)]
+    tables = [_planned_table(verdicts, metric), _unsettled_table(verdicts, metric)]
     if verdicts.gains or any(len(row.by_seed) > 1 for row in verdicts.intervals):
         tables.insert(0, _differences_table(board, verdicts, metric))
     suffix = "" if metric.label == "dice" else f": {metric.name}"
@@ -62,13 +62,13 @@ def _planned_table(verdicts: Verdicts, metric: Shown) -> Table:
     return _pairs_table("Planned comparisons", header, lines, note, "planned")
 
 
-def _unsettled_table(verdicts: Verdicts) -> Table:
+def _unsettled_table(verdicts: Verdicts, metric: Shown) -> Table:
     """What it would take to settle each gain that is not significant."""
-    header = ["Against", "Needs"] if verdicts.planned else ["Needs"]
-    lines = {
-        pair: [_against(*pair), _needs(seeds)][-len(header) :]
-        for pair, seeds in verdicts.seeds_needed.items()
-    }
+    header = ["Against"] * bool(verdicts.planned) + ["Gain", "Needs"]
+    lines = {}
+    for pair, seeds in verdicts.seeds_needed.items():
+        gain = verdicts.planned.get(pair) or verdicts.gains[pair[0]]
+        lines[pair] = [_against(*pair), metric.value(gain.mean, "+"), _needs(seeds)][-len(header) :]
     note = "These gains are not significant. Seeds are in all, if gain and spread stay as measured."
     if math.inf in verdicts.seeds_needed.values():
         note += " Where it needs more test groups, no number of seeds would do."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vcebench.errors import InputError, suggest
 from vcebench.files import PathLike
+from vcebench.messages import say
 from vcebench.reporting.report import write_summaries
 from vcebench.store.leaderboards import RunFolder
 from vcebench.store.pruning import only_for, unneeded
@@ -36,6 +37,8 @@ def drop(folder: PathLike, leaderboard: str, *, dry_run: bool = False) -> list[s
         deletion = only_for(store, known[name])
         deletion.carry_out()
     write_summaries(store)
+    for latest in store.leaderboards()[:1]:
+        say(f"The latest leaderboard is now {store.file_of(latest).stem}, from {latest.command}")
     return deletion.names
 
 

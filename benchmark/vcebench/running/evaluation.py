@@ -1,6 +1,7 @@
 """Scoring a stored training on a cell's held-out frames."""
 
 import glob
+import math
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,7 @@ from vcebench.digests import content_digest
 from vcebench.planning.cells import Cell
 from vcebench.running.training import CellTrainer
 from vcebench.scoring.held_out import Marked, TimedMasks, score_masks
+from vcebench.scoring.probe import answer_of
 from vcebench.scoring.segment import Segmenter
 from vcebench.store.evaluations import Draft
 from vcebench.store.reading import read_stamped, size_of
@@ -29,6 +31,7 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
     reseed("cpu", "network", cell.selection.seed, 0)
     network = trainer.job(cell).build_network()
     network.model.load_state_dict(load(content))
+    answer = answer_of(network, cell.train.size) if cell.model.origin != "vcebench" else []
     precision, replays = scoring_precision(how.precision, trainer.device), trainer.device != "cpu"
     mode = Mode(trainer.device, precision, how.channels_last, captured=how.captured and replays)
     frames, groups, rows = cell.scored_data.frames, cell.scored_data.groups, cell.scored
@@ -45,6 +48,7 @@ def evaluate(cell: Cell, training: Training, trainer: CellTrainer, out: Path) ->
         _keep_model_files(cell, draft, out)
         inherited = {
             "attempt": training.attempt,
+            "answer": answer if all(map(math.isfinite, answer)) else [],
             "scored_step": training.best_step if best else None,
             "environment": how,
             "training": training.cost.model_copy(

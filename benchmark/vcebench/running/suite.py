@@ -1,6 +1,7 @@
 """Running a suite: vet it, do the missing work, and keep its leaderboard."""
 
 import pickle
+import shlex
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -126,6 +127,9 @@ class SuiteRun:
         if prune:
             for name in prune_folder(plan.folder, run.leaderboard):
                 say(f"Deleted {plan.out / name}")
+        if run.leaderboard.resized and len(plan.folder.leaderboards()) > 1:
+            undo = shlex.join(["vcebench", "drop", str(plan.out), run.file.stem])
+            say(f"If this was a trial, the earlier leaderboard comes back with: {undo}")
         table = results_table(results)
         worked_on = (
             cell for cell, state in zip(cells, states, strict=True) if state.needs != "nothing"

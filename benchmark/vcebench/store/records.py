@@ -115,6 +115,8 @@ class Evaluation(Stored):
     """A digest of each thing that decides the training, to say why it has to be done again."""
     scoring_rules: int | None = None
     attempt: str = ""
+    answer: list[float] = []
+    """Of a third party's model to one fixed picture, to notice an edit that changes it."""
     scored_step: int | None = None
     """Set if the best weights on validation were scored, and not the final ones."""
     environment: Environment | None = None

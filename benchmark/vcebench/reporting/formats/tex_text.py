@@ -17,6 +17,7 @@ _SIGNS = {
     "—": "---",
     "×": r"$\times$",
     "≈": r"$\approx$",
+    "§": r"\S{}",
     "†": r"$\dagger$",
     "‡": r"$\ddagger$",
     "°": r"$^\circ$",
