@@ -12,6 +12,8 @@ from vcebench.training.trainer import Trainer
 from vcebench.workers.tasks import Outcome, Pace
 
 _TIMED_FRAMES = 8
+_SECONDS_PER_PIXEL = 6e-8
+"""For distances, which are not timed: importing medpy would hold up the first step."""
 
 
 def pace_of(cell: Cell, cell_trainer: CellTrainer) -> Outcome:
@@ -27,6 +29,9 @@ def pace_of(cell: Cell, cell_trainer: CellTrainer) -> Outcome:
     segmenter = Segmenter(network, trainer.mode, frames.size, cell.scoring.flips)
     list(TimedMasks(segmenter, frames, rows[:1]))
     started = time.perf_counter()
-    score_masks(frames, rows, data.groups[rows], TimedMasks(segmenter, frames, rows))
-    frame_seconds = (time.perf_counter() - started) / len(rows)
+    score_masks(
+        frames, rows, data.groups[rows], TimedMasks(segmenter, frames, rows), distances=False
+    )
+    pixels = frames.index[["height", "width"]].iloc[rows].prod(axis=1).mean()
+    frame_seconds = (time.perf_counter() - started) / len(rows) + pixels * _SECONDS_PER_PIXEL
     return Outcome("ok", pace=Pace(step_seconds, frame_seconds, 2 * building))

@@ -26,8 +26,6 @@ def main() -> None:
     threading.Thread(target=_listen, args=(requests, tasks, stopping), daemon=True).start()
 
     gc.disable()  # These imports make many lasting objects, not worth searching for cycles.
-    import torch._dynamo  # noqa: F401  (Every optimiser imports it.)
-
     from vcebench.running.cell import CellRunner
     from vcebench.training.modes import tune_process
 

@@ -12,6 +12,7 @@ from vcebench.data.frames import Frames, Rows
 from vcebench.errors import InputError
 from vcebench.media.classes import IGNORE
 from vcebench.media.images import Pixels
+from vcebench.scoring.metrics import frame_scores
 from vcebench.scoring.segment import Segmenter, mask_at, peaks_of
 
 
@@ -32,7 +33,6 @@ def score_masks(
     distances: bool = True,
 ) -> list[dict[str, Any]]:
     """The lines of `frames.csv`. `keep` is given each frame's id and mask."""
-    from vcebench.scoring.metrics import frame_scores  # Slow to import, so after the first step.
 
     def kept() -> Iterator[Marked]:
         for name, one in zip(frames.ids(rows), marked, strict=True):

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 import numpy as np
-from medpy.metric.binary import __surface_distances as surface_distances
 from numpy.typing import NDArray
 
 from vcebench.media.classes import IGNORE
@@ -52,6 +51,9 @@ def binary_scores(
 
 def _distances(predicted: Binary, truth: Binary) -> dict[str, float]:
     """medpy's `hd`, `hd95` and `assd`, from two distance transforms instead of six."""
+    # It takes most of a second to import, which a first step should not wait for.
+    from medpy.metric.binary import __surface_distances as surface_distances
+
     if not predicted.any():
         diagonal = math.hypot(*(side - 1 for side in truth.shape))
         return dict.fromkeys(("hd", "hd95", "assd"), diagonal)

@@ -1,10 +1,11 @@
 """The suite's optimiser, and a learning rate that can change inside a replayed step."""
 
+import inspect
 import math
 
 import torch
 from torch import Tensor
-from torch.optim import SGD, AdamW, Optimizer
+from torch.optim import AdamW, Optimizer
 
 from vcebench.methods.network import Network
 from vcebench.methods.strategy import Batch, Strategy
@@ -14,6 +15,17 @@ from vcebench.training.modes import Mode
 _ADAMW_DECAY = 0.01
 _SGD_KEYS = ["lr", "momentum", "weight_decay"]
 _ADAMW_KEYS = ["adamw_lr", "pretrained_lr"]
+
+
+class SGD(torch.optim.SGD):
+    """torch's own, less the guards against being compiled, which no optimiser here ever is.
+
+    They import the compiler, which is a third of the time before a first step.
+    """
+
+    add_param_group = inspect.unwrap(torch.optim.SGD.add_param_group)
+    zero_grad = inspect.unwrap(torch.optim.SGD.zero_grad)
+    step = torch.no_grad()(inspect.unwrap(torch.optim.SGD.step))
 
 
 def suite_optimiser(strategy: Strategy, recipe: Recipe) -> Optimizer:
