@@ -37,7 +37,7 @@ class Verdicts:
     seeds_needed: dict[Pair, float]
     """For each tested gain that is not significant. Infinite if it takes more groups."""
     tied: set[Row]
-    """The rows that cannot be told from their budget's best, which is among them."""
+    """The rows that are not significantly worse than their budget's best, and the best itself."""
     no_winner: str
     """Why none is claimed."""
 

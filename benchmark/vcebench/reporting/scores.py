@@ -76,7 +76,9 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
         f"* Significantly better than {baseline} (Holm's p < {LEVEL}).": any(
             value.starred for value in values
         ),
-        "≈ Tied: cannot be told from the best at that budget.": any("≈" in v.mark for v in values),
+        "≈ Tied: not significantly worse than the budget's best.": any(
+            "≈" in v.mark for v in values
+        ),
         "Only Dice is tested.": any(v.starred or "≈" in v.mark for v in values)
         and labels > judged[0].verdicts.keys() == {"dice"},
         f"{MISSING} Not measured, or measured by other code, in some of that row's cells.": any(
