@@ -14,6 +14,12 @@ import platformdirs
 PathLike = str | os.PathLike[str]
 
 
+def shipped_folder(name: str) -> Path:
+    """The package's copy of the suites or the boards. An editable install reads the checkout's."""
+    harness = Path(__file__).parent
+    return harness / name if (harness / name).is_dir() else harness.parents[1] / name
+
+
 def cache_folder() -> Path:
     """`$VCEBENCH_CACHE`, or else vcebench's folder in the user's cache."""
     named = os.environ.get("VCEBENCH_CACHE") or platformdirs.user_cache_dir("vcebench")

@@ -6,9 +6,9 @@ from typing import Any
 
 from vcebench.analysis.rows import Row
 from vcebench.digests import digest
+from vcebench.suite.settings import SPEED_ONLY
 from vcebench.suite.sweeps import describe
 
-_NO_EFFECT = "compile", "capture"
 _SHARED = "steps", "size", "labelled_batch", "loss"
 """A reader takes these to be the same in every row."""
 
@@ -62,4 +62,4 @@ def _settings(row: Row) -> dict[str, Any]:
     used = row.record.settings
     found = used.train | used.model.options | used.strategy.options if used else {}
     found["crop"] = str(row.crop or "none")
-    return {"dataset": row.entry.dataset} | {k: v for k, v in found.items() if k not in _NO_EFFECT}
+    return {"dataset": row.entry.dataset} | {k: v for k, v in found.items() if k not in SPEED_ONLY}

@@ -94,9 +94,12 @@ def mask_png(mask: Pixels) -> bytes:
     return file.getvalue()
 
 
+def dark_is_foreground(values: MaskValues | None) -> bool:
+    return values is not None and 0 in values[class_names(values)[0]]
+
+
 def _from_two_tones(bright: np.ndarray, values: MaskValues | None) -> Pixels:
-    dark_is_foreground = values is not None and 0 in values[class_names(values)[0]]
-    return np.asarray(bright != dark_is_foreground, np.uint8)
+    return np.asarray(bright != dark_is_foreground(values), np.uint8)
 
 
 def _by_values(file: MaskFile, values: MaskValues) -> tuple[Pixels, np.ndarray]:

@@ -16,11 +16,11 @@ from vcebench.store.records import FORMAT, Evaluation, MetricColumn, PluginUse, 
 from vcebench.store.trainings import TrainingFolder
 from vcebench.suite.choices import Choice
 from vcebench.suite.recipe_plugins import RecipePlugins
-from vcebench.suite.settings import TrainSettings
+from vcebench.suite.settings import SPEED_ONLY, TrainSettings
 from vcebench.training.rules import TRAINING_RULES
 
 RULES = TRAINING_RULES, SCORING_RULES, FORMAT
-_NO_EFFECT_ON_WEIGHTS = {"compile", "capture", "validations"}
+_NO_EFFECT_ON_WEIGHTS = SPEED_ONLY | {"validations"}
 _OPTIMISER = {"optimiser", "lr", "momentum", "weight_decay", "adamw_lr", "pretrained_lr"}
 _SCHEDULE = {"schedule", "warm_up"}
 _PLUGINS = {"loss", "augmentations"}

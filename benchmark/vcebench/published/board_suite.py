@@ -7,11 +7,9 @@ from typing import Any
 from vcebench.errors import InputError
 from vcebench.published.record import PublishedBoard, PublishedRow
 from vcebench.store.records import Settings
-from vcebench.suite.settings import Recipe
+from vcebench.suite.settings import SPEED_ONLY, Recipe
 from vcebench.suite.sweeps import as_sweeps
 from vcebench.suite.yaml_file import YamlFile
-
-_THE_MACHINES_CHOICE = "compile", "capture"
 
 
 class BoardSuite(YamlFile):
@@ -44,7 +42,7 @@ def suite_of(board: PublishedBoard, rows: Sequence[PublishedRow], name: str) -> 
 
 
 def portable(train: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in train.items() if key not in _THE_MACHINES_CHOICE}
+    return {key: value for key, value in train.items() if key not in SPEED_ONLY}
 
 
 def _datasets(

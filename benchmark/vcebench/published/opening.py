@@ -9,7 +9,7 @@ import pydantic
 import pydantic_core
 
 from vcebench.errors import InputError, suggest
-from vcebench.files import PathLike
+from vcebench.files import PathLike, shipped_folder
 from vcebench.published.record import BOARD_FORMAT, PublishedBoard
 
 RECORD = "board.json"
@@ -17,12 +17,7 @@ MAX_BYTES, _MAX_DEPTH, _MAX_TEXT, _MAX_NUMBER = 16 * 2**20, 30, 2_000, 1e18
 
 
 def shipped_boards() -> dict[str, Path]:
-    # An editable install has no copy of the boards, and reads the checkout's.
-    harness = Path(__file__).parents[1]
-    folder = (
-        harness / "reports" if (harness / "reports").is_dir() else harness.parents[1] / "reports"
-    )
-    return {file.parent.name: file for file in folder.glob(f"*/{RECORD}")}
+    return {file.parent.name: file for file in shipped_folder("reports").glob(f"*/{RECORD}")}
 
 
 def find_board(source: PathLike) -> Path | None:

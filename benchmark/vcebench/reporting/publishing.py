@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from vcebench.analysis.boards import gather_boards
-from vcebench.analysis.columns import built_in, joined
+from vcebench.analysis.columns import DICE, built_in, joined
 from vcebench.errors import InputError
 from vcebench.files import PathLike, write_file
 from vcebench.messages import counted, say
@@ -65,7 +65,7 @@ def summaries_of(board: PublishedBoard) -> dict[str, bytes]:
 def _with_cells_of(new: RunOrBoard, old: PublishedBoard | None) -> tuple[PublishedBoard, int]:
     leaderboards = [leaderboard_in(one) for one in (old, new) if one]
     chosen = joined([leaderboard.metrics for leaderboard in leaderboards])
-    columns = joined([chosen or [built_in("dice")], list(map(built_in, MEANS))])
+    columns = joined([chosen or [DICE], list(map(built_in, MEANS))])
     had, fresh = results_in(old, columns) if old else [], _whole_seeds(results_in(new, columns))
     if old:
         cells = ((r.entry, r.facts, r.record.scoring_rules) for r in fresh)

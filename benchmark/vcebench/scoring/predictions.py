@@ -12,7 +12,7 @@ from vcebench.media.images import KINDS, Pixels, is_image
 from vcebench.media.listing import find_files
 from vcebench.media.mask_files import FEW_LEVELS, MaskFile
 from vcebench.media.mask_questions import as_flag, mixed_inks
-from vcebench.media.masks import MaskRule, cut
+from vcebench.media.masks import MaskRule, cut, dark_is_foreground
 from vcebench.media.pairing import pair_by_name, pairing_notes
 from vcebench.messages import counted, say
 
@@ -71,7 +71,7 @@ class Predictions:
                 f"is {truth.shape[1]} x {truth.shape[0]}. Masks are never resized: save it at "
                 "that size."
             )
-        dark = self._rule.values and 0 in self._rule.values[class_names(self._rule.values)[0]]
+        dark = dark_is_foreground(self._rule.values)
         if self._maps and not dark:
             return cut(file, 0.5 if threshold is None else threshold)
         try:

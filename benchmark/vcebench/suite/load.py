@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from vcebench.errors import InputError, refuse, suggest
-from vcebench.files import PathLike
+from vcebench.files import PathLike, shipped_folder
 from vcebench.plugin.options import option_problems
 from vcebench.plugin.registry import Registry
-from vcebench.plugin.sources import HARNESS
 from vcebench.plugin.specs import (
     DatasetSpec,
     MetricSpec,
@@ -92,9 +91,7 @@ def find_suite(suite: PathLike) -> Path:
 
 
 def _shipped() -> dict[str, Path]:
-    # An editable install has no copy of the suites, and reads the checkout's.
-    folder = HARNESS / "suites" if (HARNESS / "suites").is_dir() else HARNESS.parents[1] / "suites"
-    return {file.stem: file for file in folder.glob("*.yaml")}
+    return {file.stem: file for file in shipped_folder("suites").glob("*.yaml")}
 
 
 def _as_typed(suite: PathLike) -> str:

@@ -8,6 +8,8 @@ from vcebench.plugin.options import STRICT
 from vcebench.suite.schema import Many, WrittenChoice
 
 Precision = Literal["float32", "bfloat16", "float16"]
+SPEED_ONLY = {"compile", "capture"}
+"""Settings that a machine may choose, since they do not make it another training."""
 
 
 class Recipe(BaseModel):
