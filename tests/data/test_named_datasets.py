@@ -103,7 +103,7 @@ def test_kvasir_blood_has_the_papers_split_and_three_folds(real_data):
 def test_wcebleedgen_has_no_near_duplicate_across_its_split(real_data, non_bleeding, frames):
     found = vcebench.check_data("wcebleedgen", options={"non_bleeding": non_bleeding})
     assert (found.frames, found.foreground_pixels, found.problems) == (frames, 13_378_688, [])
-    assert len(found.notes) == 1  # Its own caveat: none on near-duplicates, or on another copy.
+    assert len(found.notes) == 2  # Its own caveats: none on near-duplicates, or on another copy.
     assert found.splits[0]["test"]["groups"] >= 10
 
 
@@ -124,7 +124,7 @@ def test_wcebleedgens_five_folds_test_each_of_its_groups_once(real_data):
     found = vcebench.check_data("wcebleedgen", options={"folds": 5})
     tested = [(fold["test"]["frames"], fold["test"]["groups"]) for fold in found.splits]
     assert tested == [(261, 10), (291, 9), (236, 9), (260, 9), (261, 9)]
-    assert (found.problems, len(found.notes)) == ([], 1)
+    assert (found.problems, len(found.notes)) == ([], 2)
 
 
 def test_kvasir_seg_has_the_official_split(samples):

@@ -73,6 +73,11 @@ class Board:
             budgets[row.entry.budget].append(row)
         return list(budgets.values())
 
+    def on_reserved_groups(self) -> "Board":
+        """Its rows in the same order, scored on the groups of the dataset's own test split."""
+        rows = [replace(row, only_groups=self.facts.reserved) for row in self.rows]
+        return replace(self, rows=rows)
+
 
 def gather_boards(runs: Sequence[list[Result]]) -> list[list[Board]]:
     """For each basis, a board per test set. The order of the runs changes no number."""

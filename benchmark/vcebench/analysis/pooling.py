@@ -21,6 +21,12 @@ class Pooled:
     by_group: Mapping[str, Floats]
     """Only metrics that are means over frames have a score for each group."""
 
+    def on_groups(self, places: Sequence[int]) -> "Pooled":
+        """What these groups alone score."""
+        shares = self.shares[list(places)] / self.shares[list(places)].sum()
+        by_group = {name: values[list(places)] for name, values in self.by_group.items()}
+        return Pooled({k: float(v @ shares) for k, v in by_group.items()}, shares, by_group)
+
 
 @dataclass(frozen=True, eq=False)
 class PublishedResult(Result):

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ class Row:
     """The swept options, and whatever else tells this row from another of the same name."""
     place: int = 0
     """In the order of the suites."""
+    only_groups: Sequence[int] = ()
+    """If any are given, its scores are those of these groups."""
 
     @property
     def entry(self) -> Entry:
@@ -88,7 +90,9 @@ class Row:
 
     @functools.cached_property
     def by_seed(self) -> dict[int, Pooled]:
-        return {seed: pool(folds) for seed, folds in self.cells_by_seed.items()}
+        whole = {seed: pool(folds) for seed, folds in self.cells_by_seed.items()}
+        places = self.only_groups
+        return {seed: one.on_groups(places) for seed, one in whole.items()} if places else whole
 
     def scores(self, metric: str) -> list[float]:
         """One for each seed. NaN where it was not measured."""

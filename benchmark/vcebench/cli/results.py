@@ -46,7 +46,7 @@ def report(
         typer.Option(
             metavar="NAME",
             help="One table alone: leaderboard, long, detection, uncertainty, planned, "
-            "unsettled, efficiency or cost.",
+            "unsettled, reserved, efficiency, cost or classes.",
         ),
     ] = None,
     caption: Annotated[str | None, typer.Option(help="The LaTeX table's caption.")] = None,

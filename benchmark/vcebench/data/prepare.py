@@ -74,6 +74,18 @@ class PreparedData:
             for split in self.folds
         ]
 
+    def reserved_groups(self) -> list[int]:
+        """Of the groups that folds score, in order of name, those in the dataset's own test split.
+
+        With several classes, a mean over some groups would no longer weigh the classes equally.
+        """
+        if len(self.folds) < 2 or len(self.frames.classes) > 2:
+            return []
+        index = self.frames.index
+        shown = (index["foreground"] > 0).to_numpy()
+        is_reserved = (index["split"][shown] == "test").groupby(self.groups[shown]).all()
+        return [] if is_reserved.all() else np.flatnonzero(is_reserved).tolist()
+
 
 def prepare(plugin: Plugin[DatasetSpec], choice: Choice, size: int) -> PreparedData:
     return prepare_records(build_dataset(plugin, choice), choice, size)

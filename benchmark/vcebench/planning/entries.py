@@ -112,6 +112,7 @@ def _facts(choice: Choice, data: PreparedData) -> DataFacts:
         synthetic=dataset.synthetic,
         frames_cache=str(data.frames.folder),
         options=_public_options(choice),
+        reserved=data.reserved_groups(),
     )
 
 

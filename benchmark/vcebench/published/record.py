@@ -126,6 +126,8 @@ class PublishedBoard(Part):
                 _require(seed.scores.get("dice") is not None, "a Dice for each seed")
                 sizes = {len(seed.by_group.get("dice", [])), *map(len, seed.by_group.values())}
                 _require(sizes == {len(shares)}, "a score for each group")
+                is_known = set(facts.reserved) <= set(range(len(shares)))
+                _require(is_known, "a score for each reserved group")
                 _require(abs(sum(shares) - 1) < 1e-3, "shares that add up to 1")
 
 

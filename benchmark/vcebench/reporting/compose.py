@@ -17,6 +17,7 @@ from vcebench.reporting.leaderboard import is_wide, long_table, wide_table
 from vcebench.reporting.methods import lead, methods_paragraph, notes
 from vcebench.reporting.numbers import Shown
 from vcebench.reporting.plots import score_picture
+from vcebench.reporting.reserved import reserved_table
 from vcebench.reporting.scores import Judged
 from vcebench.reporting.summaries import cost_table, efficiency_table
 from vcebench.reporting.uncertainty import uncertainty_tables
@@ -29,6 +30,7 @@ TABLES = (
     "uncertainty",
     "planned",
     "unsettled",
+    "reserved",
     "efficiency",
     "cost",
     "classes",
@@ -97,20 +99,22 @@ def _blocks(
 
 
 def _further(judged: Judged, metrics: list[Shown], contents: Contents) -> Iterator[Table | Picture]:
-    board = judged.board
+    board, dice = judged.board, Shown.of(DICE, [], contents.percent)
     is_home = board.facts.key == board.trained_on.key
     yield from detection_table(judged, metrics, contents.percent)
     yield score_picture(board, judged.verdicts["dice"])
     for metric in metrics:
         if verdicts := judged.verdicts.get(metric.label):
             yield from uncertainty_tables(board, verdicts, metric)
-    yield efficiency_table(board, Shown.of(DICE, [], contents.percent))
+    if judged.reserved:
+        yield reserved_table(judged.reserved, dice)
+    yield efficiency_table(board, dice)
     if is_home:
         yield cost_table(board)
     if contents.details:
         yield from curve_pictures(board) if is_home else ()
     if contents.details or contents.table == "classes":
-        yield from breakdowns(board, contents.ids, Shown.of(DICE, [], contents.percent))
+        yield from breakdowns(board, contents.ids, dice)
     if contents.examples:
         yield from example_picture(board, contents.examples, contents.ids)
 

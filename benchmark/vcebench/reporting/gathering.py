@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vcebench.analysis.boards import gather_boards
+from vcebench.analysis.boards import Board, gather_boards
 from vcebench.analysis.columns import DICE, joined, picked
 from vcebench.analysis.comparisons import judge
 from vcebench.analysis.pooling import is_a_mean
@@ -47,13 +47,16 @@ class Source:
         # Beside a run that planned some, one that planned none has planned every gain.
         planned = [one for plan in plans for one in plan or [Comparison()]] if any(plans) else []
         tested = {column.label: column for column in (DICE, *self.metrics) if is_a_mean(column)}
-        return [
-            [
-                Judged(board, {k: judge(board, c, baseline, planned) for k, c in tested.items()})
-                for board in boards
-            ]
-            for boards in gather_boards(self.results)
-        ]
+
+        def judged(board: Board, metrics: Mapping[str, MetricColumn]) -> Judged:
+            verdicts = {k: judge(board, column, baseline, planned) for k, column in metrics.items()}
+            return Judged(board, verdicts)
+
+        def with_reserved(board: Board) -> Judged:
+            apart = board.facts.reserved and judged(board.on_reserved_groups(), {"dice": DICE})
+            return replace(judged(board, tested), reserved=apart or None)
+
+        return [list(map(with_reserved, boards)) for boards in gather_boards(self.results)]
 
 
 def stored_in(source: PathLike) -> Sequence[RunOrBoard]:

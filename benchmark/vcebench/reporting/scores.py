@@ -19,6 +19,8 @@ class Judged:
     board: Board
     verdicts: dict[str, Verdicts]
     """For Dice, and for each chosen metric that is a mean over frames."""
+    reserved: "Judged | None" = None
+    """The same for Dice on the reserved groups alone, where folds score them among others."""
 
     def score(self, row: Row, metric: Shown) -> Value:
         mean, verdicts = row.mean(metric.label), self.verdicts.get(metric.label)

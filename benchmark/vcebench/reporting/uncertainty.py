@@ -17,12 +17,13 @@ from vcebench.suite.budget import in_words
 def uncertainty_tables(board: Board, verdicts: Verdicts, metric: Shown) -> list[Table]:
     tables = [_planned_table(verdicts, metric), _unsettled_table(verdicts, metric)]
     if verdicts.gains or any(len(row.by_seed) > 1 for row in verdicts.intervals):
-        tables.insert(0, _differences_table(board, verdicts, metric))
+        tables.insert(0, differences_table(board, verdicts, metric))
     suffix = "" if metric.label == "dice" else f": {metric.name}"
     return [replace(table, title=table.title + suffix) for table in tables]
 
 
-def _differences_table(board: Board, verdicts: Verdicts, metric: Shown) -> Table:
+def differences_table(board: Board, verdicts: Verdicts, metric: Shown) -> Table:
+    """Each row's interval, and its gain over its baseline."""
     header, note = [f"{metric.heading} 95% CI"], "Intervals count both seeds and groups."
     if verdicts.gains:
         header += ["Gain", "Gain 95% CI"]

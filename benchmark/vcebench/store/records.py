@@ -166,6 +166,8 @@ class DataFacts(Part):
     """Where the decoded frames were, for overlays and for scoring outside predictions."""
     options: dict[str, bool | int | float] = {}
     """Its text options are left out, since they may name a patient."""
+    reserved: list[int] = []
+    """Under folds, the groups of the dataset's own test split, as places in `Pooled.shares`."""
 
     @property
     def unit(self) -> str:
