@@ -27,7 +27,7 @@ def _metric_checks(plugin: Plugin[MetricSpec], choice: Choice) -> Checks:
     far = truth[::-1, ::-1].copy()
 
     def score(prediction: Any, true: Any = truth) -> float:
-        metric = plugin.spec.build(**plugin.arguments(choice.options))
+        metric = plugin.build(choice.options)
         if not math.isfinite(value := float(metric(prediction.copy(), true.copy()))):
             raise AssertionError(f"it returns {value}")
         return value
@@ -62,7 +62,7 @@ def _metric_checks(plugin: Plugin[MetricSpec], choice: Choice) -> Checks:
 def _tracker_checks(plugin: Plugin[TrackerSpec], choice: Choice, scratch: Path) -> Checks:
     def follow(status: str, scores: dict[str, float]) -> Callable[[], None]:
         def check() -> None:
-            tracker = plugin.spec.build(**plugin.arguments(choice.options))
+            tracker = plugin.build(choice.options)
             tracker.start(
                 TrackedCell("check", "check", {"model": "probe", "train.lr": 0.1}, scratch)
             )

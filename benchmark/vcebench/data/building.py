@@ -59,7 +59,7 @@ def _listed(dataset: Dataset, settings: SplitSettings) -> Dataset:
 
 def _build(plugin: Plugin[DatasetSpec], choice: Choice) -> Dataset:
     try:
-        dataset = plugin.spec.build(**plugin.arguments(choice.options))
+        dataset = plugin.build(choice.options)
     except InputError:
         raise
     except Exception as error:

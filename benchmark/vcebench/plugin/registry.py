@@ -64,6 +64,10 @@ class Plugin(Generic[S]):
         changed = {k: v for k, v in options.items() if k not in defaults or v != defaults[k]}
         return dict(self.options.model_validate(changed))
 
+    def build(self, options: Mapping[str, Any], *given: object) -> Any:
+        """Call its builder with what the harness gives that kind, and with stored options."""
+        return self.spec.build(*given, **self.arguments(options))
+
 
 class Registry:
     """Every installed plugin, and the given files and specs, on one pluggy manager."""

@@ -57,7 +57,8 @@ def _metric(column: MetricColumn, registry: Registry) -> Callable[[Any, Any], fl
     plugin = registry.find(MetricSpec, column.name)
     if plugin.source != column.source:
         raise InputError(f"The metric '{column.name}' has been edited. Run the suite again.")
-    return plugin.spec.build(**plugin.arguments(column.options))
+    metric: Callable[[Any, Any], float] = plugin.build(column.options)
+    return metric
 
 
 def _masks(folder: EvaluationFolder, ids: list[str]) -> Iterator[Pixels]:

@@ -24,7 +24,8 @@ _PICTURES = 4
 
 def build_tracker(choice: Choice, registry: Registry) -> Tracker:
     plugin = registry.find(TrackerSpec, choice.name)
-    return plugin.spec.build(**plugin.arguments(choice.options))
+    tracker: Tracker = plugin.build(choice.options)
+    return tracker
 
 
 class Trackers:

@@ -14,7 +14,7 @@ _RGB = 3
 
 def build_network(plugin: Plugin[ModelSpec], options: Mapping[str, Any], classes: int) -> Network:
     """`options` are as a suite stores them, here and below."""
-    model = plugin.spec.build(_RGB, classes, **plugin.arguments(options))
+    model = plugin.build(options, _RGB, classes)
     return Network(model, classes, plugin.spec.multiple, plugin.spec.perturb)
 
 
@@ -22,7 +22,7 @@ def build_strategy(
     plugin: Plugin[StrategySpec], options: Mapping[str, Any], setup: Setup
 ) -> Strategy:
     """It makes its own networks, through `setup`."""
-    strategy = plugin.spec.build(setup, **plugin.arguments(options))
+    strategy = plugin.build(options, setup)
     if not isinstance(strategy, Strategy):
         raise TypeError(f"The builder of '{plugin.spec.name}' must return a vcebench.Strategy.")
     return strategy
@@ -30,11 +30,11 @@ def build_strategy(
 
 def build_loss(plugin: Plugin[LossSpec], options: Mapping[str, Any]) -> SuiteLoss:
     """Safe on ignored pixels, whoever wrote it."""
-    return SuiteLoss(plugin.spec.build(**plugin.arguments(options)), plugin.spec.handles_ignore)
+    return SuiteLoss(plugin.build(options), plugin.spec.handles_ignore)
 
 
 def build_augmentation(
     plugin: Plugin[AugmentationSpec], options: Mapping[str, Any]
 ) -> SuiteAugmentation:
     """One of `train.augmentations`."""
-    return SuiteAugmentation(plugin.spec.build(**plugin.arguments(options)))
+    return SuiteAugmentation(plugin.build(options))
