@@ -132,7 +132,7 @@ def test_coco_never_takes_another_patients_image(tmp_path):
     write(tmp_path / "p0/annotations/instances.json", coco("07", "07"))
     write(tmp_path / "train_test_split.json", coco(["p2/7"], ["p2/7"]))
     problems = "".join(vcebench.check_data(tmp_path).problems)
-    for text in ["'7.png' was not found", "'p2/7.png' was not found", "holds several sides"]:
+    for text in ["'7.png' was not found", "'p2/7.png' was not found", "holds several splits"]:
         assert text in problems
 
 

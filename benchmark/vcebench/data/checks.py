@@ -75,7 +75,7 @@ def group_caveats(index: pd.DataFrame) -> Iterator[str]:
     if ungrouped[index["labelled"]].all():
         yield (
             "No groups were given. Near-duplicates count as one group, but a patient may still "
-            "be on both sides of the split."
+            "be both trained on and tested."
         )
     elif ungrouped.any():
         yield f"{ungrouped.sum()} frames have no group, so they may come from a held-out patient."
@@ -92,7 +92,7 @@ def leaks(frames: Frames, sides: Names) -> Iterator[str]:
                 if column in ("image", "picture")
                 else f"share the {column} '{shared}'"
             )
-            yield f"Leak: {first} and {second} {what}. Move or remove one side's frames."
+            yield f"Leak: {first} and {second} {what}. Keep them in one set."
 
 
 def lookalikes_across(frames: Frames, sides: Names, near_duplicate: float) -> int:

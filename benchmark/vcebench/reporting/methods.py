@@ -92,10 +92,10 @@ def methods_paragraph(boards: list[Board], metrics: list[MetricColumn]) -> str:
     sources = "; ".join(dict.fromkeys(filter(None, cited)))
     sentences = [
         "Within a dataset, fold and seed, every method had the same split and the same labelled "
-        "frames. No duplicate frame, and no group as far as groups were known, was on both sides "
-        f"of a split. {_WEIGHTS[checkpoints]} were scored, per frame at the mask's resolution, and "
-        "averaged over the frames that show foreground. An empty prediction scored 0 Dice, and the "
-        "frame's diagonal as its distance. HD95 pools both directions."
+        "frames. No duplicate frame, and no group as far as groups were known, was both held out "
+        f"and trained on. {_WEIGHTS[checkpoints]} were scored, per frame at the mask's resolution, "
+        "and averaged over the frames that show foreground. An empty prediction scored 0 Dice, and "
+        "the frame's diagonal as its distance. HD95 pools both directions."
     ]
     if volumes := [board.test_set for board in boards if board.facts.unit == "volume"]:
         sentences.append(

@@ -18,7 +18,7 @@ from vcebench_plugins.datasets._pool import KnownGroups, frames_in
 # CVAT calls its only subset `default`.
 _NOBODY = re.compile(rf"{IMAGE_FOLDERS}|default|(un)?labell?ed")
 _PATIENT_FOLDER = re.compile(r"/(patient|pat|subject|case)[ _-]?\d+(?=/)")
-_ONLY_COPIES = "No patients were given, so one may be on both sides of the split."
+_ONLY_COPIES = "No patients were given, so one may be both trained on and tested."
 _RESPELT = "Names that are spelt alike"
 _ROBOFLOW_NAME = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")
 

@@ -42,7 +42,7 @@ def coco(
             listed = _images_and_regions(annotations.read_json(file))
         sides = set(map(split_named, re.split(r"[\W_]", file.stem))) - {None}
         if listed and len(sides) > 1 and root.is_dir():
-            reader.problems.append(f"{file}: its name holds several sides. Keep one, or none.")
+            reader.problems.append(f"{file}: its name holds several splits. Keep one, or none.")
         split = next(iter(sides), None)
         for entry, regions in listed:
             try:

@@ -34,7 +34,7 @@ def wcebleedgen(non_bleeding: bool = False) -> vcebench.Dataset:
         licence=LICENCE,
         caveats=[
             "Groups are scenes inferred from frame order and near-duplicates. There are no patient "
-            "ids, and scenes of one video lie on both sides of the split. Labels are noisy: two "
+            "ids, and one video may give both training and test scenes. Labels are noisy: two "
             "masks of the same frame agree at about 0.71 Dice.",
             "vcebench's defaults were chosen on 34 of the 46 groups. The other 12 are reserved: "
             "they are the fixed test split.",

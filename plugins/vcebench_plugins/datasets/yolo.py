@@ -103,7 +103,7 @@ def _located(entry: str, start: str, reader: Reader) -> Path | None:
     for path in (reader.root / own, *(reader.root.joinpath(*tail) for tail in tails)):
         if path.exists() and path.is_relative_to(reader.root):
             return path
-    reader.notes.append(f"The side '{entry}' that the YAML file names was not found.")
+    reader.notes.append(f"The split '{entry}' that the YAML file names was not found.")
     return None
 
 
