@@ -306,6 +306,12 @@ def test_unimatch_v2_divides_by_all_pixels_and_takes_donors_in_reverse(monkeypat
     assert loss.item() == close((S - math.log(0.75 * 0.99) / 2) / 2)
 
 
+def test_unimatch_v2_can_teach_confident_pixels_as_if_they_were_labelled(monkeypatch):
+    monkeypatch.setattr(unimatch_v2, "complementary_dropout", lambda features, _: features)
+    loss = build(unimatch_v2.UniMatchV2, pseudo_loss="supervised").loss(batch(frames(0.99, 0.96)))
+    assert loss.item() == close((S + supervised(0.75 * 0.99)) / 2)
+
+
 def test_complementary_dropout_gives_each_channel_to_one_view():
     torch.manual_seed(0)
     first, same_width, other = unimatch_v2.complementary_dropout(

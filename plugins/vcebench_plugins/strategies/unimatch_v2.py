@@ -1,5 +1,7 @@
 """UniMatch V2."""
 
+from typing import Literal
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
@@ -48,10 +50,12 @@ class UniMatchV2(StudentAndTeacher):
         blur_sigma: BlurSigma | None = None,
         dropped_scales: PositiveInt = 2,
         reference_steps: PositiveInt = REFERENCE_STEPS,
+        pseudo_loss: Literal["cross-entropy", "supervised"] = "cross-entropy",
     ) -> None:
         super().__init__(setup, reference_steps)
         self.student.require_features()
         self.threshold, self.dropped_scales = threshold, dropped_scales
+        self.pseudo_loss = pseudo_loss
         self.views = StrongViews().chosen(
             views, jitter=jitter, hue=hue, greyscale=greyscale, blur_sigma=blur_sigma
         )
@@ -69,10 +73,13 @@ class UniMatchV2(StudentAndTeacher):
             features = complementary_dropout(features, self.dropped_scales)
             on_first, on_second = self.student.decode(features, context).chunk(2)
         weak.log(batch)
+        # Cross-entropy counts pixels, so it hardly minds when a small lesion is erased.
+        as_supervised = self.pseudo_loss == "supervised"
+        taught = vcebench.supervised_loss if as_supervised else vcebench.cross_entropy
         return (
             vcebench.supervised_loss(self.student(batch.images), batch.masks)
-            + vcebench.cross_entropy(on_first, first.labels, first.confident) / 2
-            + vcebench.cross_entropy(on_second, second.labels, second.confident) / 2
+            + taught(on_first, first.labels, first.confident) / 2
+            + taught(on_second, second.labels, second.confident) / 2
         ) / 2
 
     def horizon(self, batch: vcebench.Batch) -> float:
