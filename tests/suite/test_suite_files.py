@@ -171,7 +171,7 @@ def test_a_broken_package_hides_no_other_plugin(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("table1", 15), ("table2", 24), ("table2-cv", 72), ("methods", 42), ("best", 21)],
+    [("table1", 15), ("table2", 24), ("table2-cv", 72), ("methods", 375), ("best", 105)],
 )
 def test_shipped_suites_plan_on_the_real_frames(real_data, name, cells):
     assert len(plan_cells(load_suite(name, {"train.size": 16}))) == cells
