@@ -1,5 +1,5 @@
-# Kvasir-SEG on the official split, with one pretrained model, cut down for a CPU. The recipe was
-# tried on an eighth of the training frames, and never on the 120 test frames.
+# Kvasir-SEG on the official split, with one pretrained model, cut down for a CPU. A shorter and
+# smaller run of it was scored on an eighth of the training frames, and never on the 120 test frames.
 name: kvasir-seg
 datasets: [kvasir-seg]
 models: [dinov2]
