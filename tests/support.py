@@ -9,6 +9,7 @@ import time
 import numpy as np
 from PIL import Image
 
+import vcebench
 from vcebench.store.evaluations import EvaluationFolder
 from vcebench.store.leaderboards import RunFolder
 from vcebench.store.records import DataFacts, Entry, Evaluation, Leaderboard, Settings
@@ -79,6 +80,12 @@ def vcebench_models():
 def cli(*arguments, **options):
     command = [*VCEBENCH, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def attempts(run):
+    """What tells each row's training from a repeat of it. Two wall times may be equal by chance."""
+    cells = vcebench.load_results(run)["cell"]
+    return cells.map(lambda cell: EvaluationFolder(run / cell).record().attempt)
 
 
 def wait_for(condition, seconds=120):

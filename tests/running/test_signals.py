@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import vcebench
-from support import TINY, VCEBENCH, wait_for, write_model, write_suite
+from support import TINY, VCEBENCH, attempts, wait_for, write_model, write_suite
 
 
 @pytest.fixture(scope="module")
@@ -107,13 +107,13 @@ def test_two_runs_on_one_folder_share_the_cells(reference, tmp_path):
 def test_an_interrupted_force_keeps_the_old_results_and_resumes(reference, tmp_path):
     suite, expected = reference
     out = shutil.copytree(suite.parent / "run", tmp_path / "run")
-    before = vcebench.load_results(out)
+    before, trained = vcebench.load_results(out), attempts(out)
     process = start(suite, out, "--checkpoint-seconds", "0.05", "--force")
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=60)
     assert vcebench.load_results(out).equals(before)
     after = vcebench.run(suite, out, force=True)
     assert list(after["resumed_at"] > 0) == [True, False]
-    assert (after["train_seconds"] != before["train_seconds"]).all()
+    assert (attempts(out) != trained).all()
     assert weights(out) == expected
     assert set(vcebench.plan(suite, out, force=True)["state"]) == {"forced"}

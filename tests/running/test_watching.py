@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import vcebench
-from support import SYNTHETIC, TINY, WorkerInThisProcess, write_model, write_suite
+from support import SYNTHETIC, TINY, WorkerInThisProcess, attempts, write_model, write_suite
 from vcebench.running.cell import CellRunner
 from vcebench.running.watching import collapse_in
 
@@ -56,13 +56,12 @@ def test_validating_changes_no_bit_and_can_choose_the_checkpoint(tmp_path):
     curve = pd.read_csv(cell_of(watched) / "curve.csv").dropna(subset="val_dice")
     assert list(curve["step"]) == [10, 20, 30, 40]
 
+    trained = attempts(out)
     best = vcebench.run(write_suite(tmp_path, **keys, evaluate={"checkpoint": "best"}), out)
     step = json.loads((cell_of(best) / "cell.json").read_text())["scored_step"]
     assert step == curve.set_index("step")["val_dice"][::-1].idxmax() < 40
-    assert (weights(best) != weights(plain), *best["train_seconds"]) == (
-        True,
-        *watched["train_seconds"],
-    )
+    assert weights(best) != weights(plain)
+    assert attempts(out).equals(trained)
     text = vcebench.report(out, tmp_path / "plain")
     assert "best checkpoint on validation" in text
     assert "they differ in scoring" in " ".join(text.split())

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import vcebench
-from support import TINY, fake_run, noise, save, write_model, write_suite
+from support import TINY, attempts, fake_run, noise, save, write_model, write_suite
 from vcebench.store.leaderboards import RunFolder
 
 
@@ -86,7 +86,7 @@ def test_prune_takes_only_this_suites_abandoned_work(out, suite):
 
 def test_damaged_files_are_named_and_mended_with_the_least_work(out, suite, capsys):
     before = vcebench.load_results(out)
-    cells = [out / cell for cell in before["cell"]]
+    cells, trained = [out / cell for cell in before["cell"]], attempts(out)
     lines = (cells[0] / "frames.csv").read_text().splitlines(True)
     (cells[0] / "frames.csv").write_text("".join(lines[:-2]))
     (cells[1] / "cell.json").write_text('{"format": 2, "sta')
@@ -100,7 +100,7 @@ def test_damaged_files_are_named_and_mended_with_the_least_work(out, suite, caps
         vcebench.load_model(cells[3])
     after = vcebench.run(suite, out)
     assert list(after["dice"]) == list(before["dice"])
-    assert list(after["train_seconds"] == before["train_seconds"]) == [True] * 3 + [False]
+    assert list(attempts(out) == trained) == [True] * 3 + [False]
     assert set(vcebench.plan(suite, out)["state"]) == {"cached"}
 
 
