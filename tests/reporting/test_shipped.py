@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import vcebench
@@ -25,9 +26,11 @@ def test_no_results_table_is_typed_by_hand(page):
     assert not re.search(r"^\|.*0\.\d\d", unmarked, re.M)
 
 
-def test_todays_split_and_labelled_frames_are_still_the_boards(real_data, tmp_path):
+@pytest.mark.parametrize("board", ["quick", "table2", "methods"])
+def test_todays_split_and_labelled_frames_are_still_the_boards(board, real_data, tmp_path):
     """Otherwise nobody could rank a new row with it."""
-    plan = vcebench.plan(
-        "quick", tmp_path, overrides={"models": ["colour"]}, board="quick", force=True
-    )
-    assert len(plan) == 6
+    cheap = {"models": "colour", "strategies": "supervised", "train.size": 32}
+    cheap |= {"exclude": [], "comparisons": []}
+    plan = vcebench.plan(board, tmp_path, overrides=cheap, board=board, force=True)
+    published = pd.read_csv(ROOT / "reports" / board / "results.csv")
+    assert set(plan["dataset"]) == set(published["dataset"])  # Only these are compared.
