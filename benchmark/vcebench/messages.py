@@ -1,6 +1,7 @@
 """Progress and messages, which go to stderr so that stdout holds only results."""
 
 import re
+from collections.abc import Iterable
 
 from rich.console import Console
 
@@ -14,6 +15,12 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def span(numbers: Iterable[int]) -> str:
+    """Such as '3 to 5', or '3' if they are all equal."""
+    ordered = sorted(numbers)
+    return " to ".join(map(str, dict.fromkeys(ordered[:1] + ordered[-1:])))
 
 
 def duration(seconds: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from vcebench.analysis.boards import Board
-from vcebench.messages import counted
+from vcebench.messages import counted, span
 from vcebench.store.records import Cost, Environment, Evaluation, MetricColumn
 from vcebench.suite.sweeps import describe
 
@@ -19,20 +19,15 @@ _WEIGHTS = {
 def lead(boards: list[Board], overridden: bool) -> str:
     """The split, the length and the size: what a reader needs before any number."""
     scored = "; ".join(f"{b.test_set}, " * (len(boards) > 1) + _scored(b) for b in boards)
-    training = _span(fold["train"]["frames"] for fold in boards[0].trained_on.folds)
+    training = span(fold["train"]["frames"] for fold in boards[0].trained_on.folds)
     text = f"Scored on {scored}; {training} training frames."
     if trains := [row.train for board in boards for row in board.rows if row.record.environment]:
         steps, size = (_either(train[key] for train in trains) for key in ("steps", "size"))
         text += f" Trained for {steps} steps at {size} px"
         text += ", in place of the suite's own settings." if overridden else "."
     if kept := [r.scored_step for r in _records(boards) if r.scored_step is not None]:
-        text += f" Each cell's best checkpoint on validation was scored, from step {_span(kept)}."
+        text += f" Each cell's best checkpoint on validation was scored, from step {span(kept)}."
     return text
-
-
-def _span(numbers: Iterable[int]) -> str:
-    ordered = sorted(numbers)
-    return " to ".join(map(str, dict.fromkeys((ordered[0], ordered[-1]))))
 
 
 def _scored(board: Board) -> str:

@@ -9,6 +9,7 @@ from vcebench.analysis.boards import Board
 from vcebench.analysis.comparisons import Verdicts
 from vcebench.analysis.rows import Row
 from vcebench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from vcebench.messages import span
 from vcebench.reporting.document import Value
 from vcebench.reporting.numbers import MISSING, Shown
 from vcebench.reporting.uncertainty import baseline_name
@@ -51,7 +52,6 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
     rows = [row for one in judged for row in one.board.rows]
     ranked, values = [row for row in rows if not row.trouble], [v for line in lines for v in line]
     seeds = sorted({len(row.by_seed) for row in ranked})
-    span = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
     verdicts = [one.verdicts["dice"] for one in judged]
     no_winner = {
         f"No winner is claimed{f' on {one.board.test_set}' * (len(judged) > 1)}: {why}.": why
@@ -67,7 +67,7 @@ def legend(judged: Sequence[Judged], metrics: Sequence[Shown], lines: list[list[
     applies = {
         "The data is synthetic.": any(one.board.facts.synthetic for one in judged),
         "One seed, so no spread.": seeds == [1],
-        f"Mean ± SD over {span} seeds.": max(seeds, default=0) > 1,
+        f"Mean ± SD over {span(seeds)} seeds.": max(seeds, default=0) > 1,
         "Bold is the best mean at each budget.": True,
         f"Distances are in {' or '.join(sorted(units))}.": labels & {"hd", "hd95", "assd"},
         "Fg IoU is the foreground's, which polyp papers call mIoU.": labels & {"iou"},
