@@ -26,11 +26,12 @@ def test_no_results_table_is_typed_by_hand(page):
     assert not re.search(r"^\|.*0\.\d\d", unmarked, re.M)
 
 
-@pytest.mark.parametrize("board", ["quick", "table2", "methods"])
-def test_todays_split_and_labelled_frames_are_still_the_boards(board, real_data, tmp_path):
+@pytest.mark.parametrize(("board", "cells"), [("quick", 6), ("table2", 12), ("methods", 50)])
+def test_todays_split_and_labelled_frames_are_still_the_boards(board, cells, real_data, tmp_path):
     """Otherwise nobody could rank a new row with it."""
     cheap = {"models": "colour", "strategies": "supervised", "train.size": 32}
     cheap |= {"exclude": [], "comparisons": []}
     plan = vcebench.plan(board, tmp_path, overrides=cheap, board=board, force=True)
+    assert len(plan) == cells
     published = pd.read_csv(ROOT / "reports" / board / "results.csv")
     assert set(plan["dataset"]) == set(published["dataset"])  # Only these are compared.
