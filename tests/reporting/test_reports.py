@@ -130,6 +130,19 @@ def test_the_terminal_fits_80_columns(tmp_path):
     assert re.search(r"50 +scse-unet +mean-teacher +0\.\d{3} ± 0\.\d{3}", text)
 
 
+def test_the_terminal_drops_an_interval_before_it_breaks_a_name():
+    text = vcebench.report("methods", table="reserved")
+    assert max(map(len, text.splitlines())) <= 80
+    assert re.search(r"20 +scse-unet +mean-teacher-ssl4mis +0\.\d{3} ± 0\.\d{3}", text)
+    assert re.search(r"Too\s+narrow\s+here\s+for\s+Gain\s+95%\s+CI", text)
+
+
+def test_the_terminal_wraps_a_long_name_between_its_words(tmp_path):
+    name = "residual encoder, deep supervision, attention gates, atrous pyramid pooling"
+    run = fake_run(tmp_path, ROWS | {(name, "supervised", "50"): dice(0.5)})
+    assert set(name.split()) < set(vcebench.report(run, table="leaderboard").split())
+
+
 def test_reports_hold_no_ids_paths_or_frames_unless_asked(finished_run):
     for form in ("terminal", "md", "html", "latex", "csv"):
         text = vcebench.report(finished_run, format=form)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from vcebench.reporting.document import Table, Value
 
 _GAP = 2
 _SHORTEST_NAME, _LONGEST_NAME = 8, 22
+# The tables that may give up columns, and how many of each group's they keep.
+_FEWEST_COLUMNS = {"leaderboard": 1, "long": 1, "planned": 2, "reserved": 3}
 
 
 def drawn(table: Table, width: int) -> tuple[list[Text], str]:
@@ -20,7 +23,7 @@ def drawn(table: Table, width: int) -> tuple[list[Text], str]:
     fitted = next((one for one in _narrower(table) if _width(one) <= width), None)
     parts = [fitted] if fitted else _stacked(_first_columns(table, 1), width)
     hidden = table.header[table.names :][parts[0].span_width : table.span_width]
-    if table.spans or table.kind in ("leaderboard", "long"):
+    if table.spans or table.kind in _FEWEST_COLUMNS:
         spreads = [any("±" in str(v) for row in one.rows for v in row) for one in (table, parts[0])]
         hidden += ["the SD"] * (spreads == [True, False])
     lines = [line for part in parts for line in (Text(), *_lines(part, width))][1:]
@@ -30,7 +33,7 @@ def drawn(table: Table, width: int) -> tuple[list[Text], str]:
 def _narrower(table: Table) -> Iterator[Table]:
     """Give up the spreads after the first, then the columns on the right, then the last spread."""
     yield table
-    if table.kind in ("leaderboard", "long", "planned"):
+    if table.kind in _FEWEST_COLUMNS:
         table = _with_spreads(table, 1)
         for count in range(table.span_width, 0, -1):
             yield _first_columns(table, count)
@@ -57,8 +60,7 @@ def _with_spreads(table: Table, count: int) -> Table:
 
 
 def _first_columns(table: Table, count: int) -> Table:
-    if table.kind not in ("leaderboard", "long"):
-        count = max(count, 2) if table.kind == "planned" else table.span_width
+    count = max(count, _FEWEST_COLUMNS.get(table.kind, table.span_width))
     numbers = range(len(table.header) - table.names)
     return _only(table, [i for i in numbers if i % table.span_width < count])
 
@@ -129,7 +131,7 @@ def _lines(table: Table, width: int) -> Iterator[Text]:
 
 def _folded(values: list[Value], widths: list[int], left: list[bool]) -> Iterator[Text]:
     texts = zip(map(_text, values), widths, strict=True)
-    pieces = [[text] if cell_len(text) <= w else chop_cells(text, w) for text, w in texts]
+    pieces = [[text] if cell_len(text) <= w else _wrapped(text, w) for text, w in texts]
     for parts in itertools.zip_longest(*pieces, fillvalue=""):
         line = Text()
         for part, value, width, is_left in zip(parts, values, widths, left, strict=False):
@@ -138,3 +140,8 @@ def _folded(values: list[Value], widths: list[int], left: list[bool]) -> Iterato
             line.append(padded, "bold" if value.bold else None)
         line.rstrip()
         yield line
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """textwrap breaks at spaces and hyphens, but does not know that a character may be wide."""
+    return [piece for line in textwrap.wrap(text, width) for piece in chop_cells(line, width)]
