@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 from contextlib import suppress
 
@@ -105,6 +106,24 @@ def test_100_cells_of_200_groups_take_under_300_kb(tmp_path):
 def record(finished_run, tmp_path_factory):
     vcebench.publish(finished_run, board := tmp_path_factory.mktemp("board"))
     return (board / "board.json").read_text()
+
+
+def test_costs_from_different_hardware_are_kept_apart(finished_run, tmp_path):
+    assert "Hardware" not in vcebench.report(finished_run, format="md", table="cost")
+    run = shutil.copytree(finished_run, tmp_path / "run")
+    results = vcebench.load_results(run)
+    for cell, seed in zip(results["cell"], results["seed"], strict=True):
+        stored = json.loads((run / cell / "cell.json").read_text())
+        stored["environment"] |= {"device": f"Card {seed}", "precision": "float16"}
+        stored["training"]["train_seconds"] = 10 + 80 * seed
+        (run / cell / "cell.json").write_text(json.dumps(stored))
+    vcebench.publish(run, tmp_path / "board")
+    text = vcebench.report(tmp_path / "board", format="md", table="cost")
+    assert set(re.findall(r"\| (Card \d) in float16 \| [\d,]+ \| ([\d.]+) ", text)) == {
+        ("Card 0", "10.0"),
+        ("Card 1", "90.0"),
+    }
+    assert set(sheet(run)["hardware"]) == {"Card 0 in float16 or Card 1 in float16"}
 
 
 def places(value, keys=()):

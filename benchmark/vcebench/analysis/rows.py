@@ -117,7 +117,16 @@ class Row:
         found = [self.by_seed[seed].by_group.get(metric, ()) for seed in seeds]
         return np.array(found) if {*map(len, found)} == {len(self.shares)} else None
 
-    def cost(self, name: str) -> float:
-        found = (getattr(cell.record.training, name, None) for cell in self.cells if cell.is_ok)
-        known = [value for value in found if value is not None]
-        return float(np.mean(known)) if known else np.nan
+
+def by_hardware(rows: Iterable[Row]) -> dict[str, list[Result]]:
+    """The finished cells, by what trained them."""
+    found = defaultdict(list)
+    for cell in (cell for row in rows for cell in row.cells if cell.is_ok):
+        found[cell.record.environment.hardware if cell.record.environment else ""].append(cell)
+    return dict(sorted(found.items()))
+
+
+def mean_cost(cells: Iterable[Result], name: str) -> float:
+    found = (getattr(cell.record.training, name, None) for cell in cells if cell.is_ok)
+    known = [value for value in found if value is not None]
+    return float(np.mean(known)) if known else np.nan

@@ -6,7 +6,7 @@ from typing import Any
 
 from vcebench.analysis.boards import Board
 from vcebench.messages import counted, span
-from vcebench.store.records import Cost, Environment, Evaluation, MetricColumn
+from vcebench.store.records import Cost, Evaluation, MetricColumn
 from vcebench.suite.sweeps import describe
 
 _WEIGHTS = {
@@ -83,7 +83,7 @@ def methods_paragraph(boards: list[Board], metrics: list[MetricColumn]) -> str:
         f"{package} {_either(found.versions.get(package, '?') for found in how)}"
         for package in ("vcebench", "torch", "medpy", "python")
     )
-    hardware = _either(map(_hardware, how))
+    hardware = _either(found.hardware for found in how)
     cited = [board.facts.citation for board in boards]
     cited += [citation for record in records for citation in record.citations]
     cited += [metric.citation for metric in metrics]
@@ -116,11 +116,6 @@ def methods_paragraph(boards: list[Board], metrics: list[MetricColumn]) -> str:
     if sources:
         sentences.append(f"Sources: {sources}.")
     return " ".join(sentences)
-
-
-def _hardware(how: Environment) -> str:
-    text = f"{how.device} in {how.precision}"
-    return f"{text} with {counted(how.threads, 'thread')}" if text.startswith("CPU") else text
 
 
 def _recipe(train: dict[str, Any], cost: Cost, frozen: bool) -> str:

@@ -1,9 +1,8 @@
 """The tables with a line per method: labels needed, and cost."""
 
-import numpy as np
-
 from vcebench.analysis.boards import Board
 from vcebench.analysis.efficiency import NEARLY, all_labels_row, by_method, smallest_sufficient
+from vcebench.analysis.rows import by_hardware, mean_cost
 from vcebench.reporting.document import Table, Value
 from vcebench.reporting.numbers import Shown, number
 
@@ -30,11 +29,20 @@ def cost_table(board: Board) -> Table:
         "Memory (MB)": ("peak_memory_mb", ".0f"),
         "Frames/s": ("frames_per_second", ".0f"),
     }
-    lines = [
-        [Value(method)]
-        + [number(float(np.mean([r.cost(k) for r in rows])), f) for k, f in columns.values()]
+    timed = [
+        ((method, hardware), cells)
         for method, rows in by_method(board).items()
         if not rows[0].entry.outside
+        for hardware, cells in by_hardware(rows).items()
     ]
     note = "Means per cell. Memory is the peak in training; frames a second is for inference."
-    return Table("Cost", ["Method", *columns], lines, 1, note, "cost")
+    heads = ["Method"]
+    if len({hardware for (_, hardware), _ in timed}) > 1:
+        heads.append("Hardware")
+        note += " Compare only lines with the same hardware."
+    lines = [
+        [*map(Value, names[: len(heads)])]
+        + [number(mean_cost(cells, name), form) for name, form in columns.values()]
+        for names, cells in timed
+    ]
+    return Table("Cost", [*heads, *columns], lines, len(heads), note, "cost")

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from vcebench.messages import counted
 from vcebench.suite.crop import Crop
 from vcebench.suite.planned import Comparison
 
@@ -67,6 +68,11 @@ class Environment(Part):
     captured: bool
     threads: int
     versions: dict[str, str]
+
+    @property
+    def hardware(self) -> str:
+        text = f"{self.device} in {self.precision}"
+        return f"{text} with {counted(self.threads, 'thread')}" if text.startswith("CPU") else text
 
 
 class Cost(Part):

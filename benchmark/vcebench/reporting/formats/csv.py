@@ -5,7 +5,7 @@ from typing import Any
 
 from vcebench.analysis.columns import built_in
 from vcebench.analysis.comparisons import Verdicts
-from vcebench.analysis.rows import Row
+from vcebench.analysis.rows import Row, by_hardware, mean_cost
 from vcebench.reporting.scores import Judged
 from vcebench.sheets import csv_text
 from vcebench.store.records import MetricColumn
@@ -34,7 +34,8 @@ def _line(number: int, row: Row, judged: Judged, metrics: Sequence[MetricColumn]
         "baseline": getattr(judged.verdicts["dice"].baselines.get(row), "method", None),
     }
     facts = {
-        **{name: row.cost(name) for name in _COSTS},
+        **{name: mean_cost(row.cells, name) for name in _COSTS},
+        "hardware": " or ".join(by_hardware([row])),
         "pretrained": row.pretrained,
         "outside": row.entry.outside,
         "published": row.published,
