@@ -26,7 +26,9 @@ def test_no_results_table_is_typed_by_hand(page):
     assert not re.search(r"^\|.*0\.\d\d", unmarked, re.M)
 
 
-@pytest.mark.parametrize(("board", "cells"), [("quick", 6), ("table2", 12), ("methods", 50)])
+@pytest.mark.parametrize(
+    ("board", "cells"), [("quick", 6), ("table2", 12), ("methods", 50), ("best", 45)]
+)
 def test_todays_split_and_labelled_frames_are_still_the_boards(board, cells, real_data, tmp_path):
     """Otherwise nobody could rank a new row with it."""
     cheap = {"models": "colour", "strategies": "supervised", "train.size": 32}
